@@ -1,0 +1,71 @@
+"""Sentences to translate, with the ways to translate each of their spans."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from phraseloom.arrays import Array, Ragged
+from phraseloom.links import Links
+from phraseloom.table import PhraseTable
+from phraseloom.text import Text
+
+
+class Options(NamedTuple):
+    """Phrase pairs at places in sentences, as int32 columns sorted by sentence, start and end."""
+
+    sentence: Array
+    start: Array
+    end: Array
+    pair: Array
+
+
+@attrs.frozen(eq=False, slots=False)
+class Batch:
+    """A shard of sentences and their options. One thread works on it at a time.
+
+    Its pairs are numbered by themselves: first some rows of the model's table, then the copies, which
+    stand in for words that the table can't translate. Words are numbered `within` the model's vocabularies.
+    """
+
+    source: Text
+    options: Options
+    table: PhraseTable  # the model's
+    rows: Array  # for each pair that comes from that table, its row
+    copies: PhraseTable
+
+    @property
+    def size(self) -> int:
+        """The number of pairs."""
+        return len(self.rows) + len(self.copies)
+
+    def gather(self, column: Array, fill: float = 0) -> Array:
+        """For each pair, its entry in a column that runs along the model's table. Copies get `fill`."""
+        gathered = np.empty((self.size, *column.shape[1:]), column.dtype)
+        column.take(self.rows, axis=0, out=gathered[: len(self.rows)], mode="clip")
+        gathered[len(self.rows) :] = fill
+        return gathered
+
+    @cached_property
+    def sources(self) -> Text:
+        """The source phrase of each pair."""
+        return _then(self.table.sources.take(self.table.source[self.rows]), self.copies.sources)
+
+    @cached_property
+    def targets(self) -> Text:
+        """The target phrase of each pair."""
+        return _then(self.table.targets.take(self.table.target[self.rows]), self.copies.targets)
+
+    @cached_property
+    def links(self) -> Links:
+        """The links inside each pair."""
+        return Links.concatenate(
+            [self.table.patterns.take(self.table.pattern[self.rows]), self.copies.patterns]
+        )
+
+
+def _then(known: Text, copied: Text) -> Text:
+    return Text(Ragged.concatenate([known.ids, copied.ids]), copied.vocabulary)

@@ -1,0 +1,72 @@
+"""Reading lines of text: the one place where bytes become strings."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias, cast
+
+from phraseloom.errors import InputError
+
+FilePath: TypeAlias = str | PathLike[str]
+
+
+def name_of(path: FilePath) -> str:
+    """What messages call a file."""
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a file, without their line ends. `-` is standard input; a `.gz` file is unpacked."""
+    return chain.from_iterable(read_blocks(path, encoding))
+
+
+def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
+    """The lines of a file, as many at a time as are ready, so that a pipe is never kept waiting.
+
+    Only a line feed ends a line. A carriage return before it, and a byte order mark, are dropped.
+    """
+    decoder = _decoder(encoding)
+    done = 0
+    unfinished: list[str] = []
+    try:
+        with _open(path) as file:
+            while data := file.read1(1 << 20):
+                *lines, rest = decoder.decode(data).split("\n")
+                if lines:
+                    lines[0] = "".join([*unfinished, lines[0]])
+                    unfinished.clear()
+                    done += len(lines)
+                    yield [line.removesuffix("\r") for line in lines]
+                unfinished.append(rest)
+            if last := "".join([*unfinished, decoder.decode(b"", final=True)]):
+                yield [last.removesuffix("\r")]
+    except UnicodeDecodeError as error:
+        line = done + 1 + error.object[: error.start].decode(encoding, "ignore").count("\n")
+        raise InputError(
+            f"{name_of(path)}, line {line}: not {encoding} text. Name its encoding with the encoding option "
+            "(such as --encoding latin-1)."
+        ) from None
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise InputError(f"Can't read {name_of(path)}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # Refuses codecs that aren't text encodings.
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f"Unknown encoding '{encoding}'.") from None
+    return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)()
+
+
+def _open(path: FilePath) -> AbstractContextManager[io.BufferedIOBase]:
+    if str(path) == "-":
+        return nullcontext(cast(io.BufferedIOBase, sys.stdin.buffer))
+    return gzip.open(path) if Path(path).suffix == ".gz" else Path(path).open("rb")

@@ -1,0 +1,267 @@
+"""The hook specs: every kind of plugin, and what phraseloom asks of each.
+
+A plugin is an attrs class that derives from one kind. Its fields are its options and its docstring is its
+help. It holds no data: what it learns in `train` is saved with the model and handed back as `learned`.
+
+To declare a kind of your own, derive from `Plugin`, set `kind`, and mark its methods with `@hookspec`.
+The plugin that calls them lists that kind in `uses`, and finds its plugins with `Training.plugins_of`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import attrs
+import pluggy
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from phraseloom.arrays import Array
+    from phraseloom.batch import Batch
+    from phraseloom.candidates import Candidates
+    from phraseloom.corpus import Corpus
+    from phraseloom.derivations import Derivations
+    from phraseloom.links import Alignment, Links
+    from phraseloom.scoring import Scoring
+    from phraseloom.steps import Steps
+    from phraseloom.table import Occurrences, PhraseTable
+    from phraseloom.text import Text
+    from phraseloom.training import Training
+    from phraseloom.workers import Workers
+
+hookspec = pluggy.HookspecMarker("phraseloom")
+
+Learned: TypeAlias = dict[str, Any]
+"""What a plugin learned. Values are arrays, numbers, strings, lists of numbers or strings, `Vocabulary`,
+`Ragged`, `Text`, `Links`, `PhraseTable`, and dictionaries of these. Arrays come back memory-mapped."""
+
+
+class Plugin(ABC):
+    """What all kinds share."""
+
+    kind: ClassVar[str]
+    single: ClassVar[bool] = False
+    """Whether a pipeline holds at most one plugin of this kind."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """What another plugin must provide, such as "word links". Checked before any work starts."""
+    provides: ClassVar[tuple[str, ...]] = ()
+    uses: ClassVar[tuple[type[Plugin], ...]] = ()
+    """The kinds of plugin that this one calls. Their options become part of its key in the cache."""
+
+
+# Preparing the text
+
+
+class Segmenter(Plugin):
+    """Turns words, which are what whitespace separates, into the units of translation and back.
+
+    Several form a chain, which is joined in reverse. Each side of the corpus is trained by itself, and an
+    unknown source unit is copied to the output, so `join` also meets units that the other side made.
+    """
+
+    kind = "segmenter"
+
+    @hookspec
+    def train(self, text: Text) -> Learned:
+        """Learn from one side of the training corpus."""
+        return {}
+
+    @hookspec
+    @abstractmethod
+    def split(self, learned: Learned, text: Text) -> Text:
+        """The units of each line."""
+
+    @hookspec
+    @abstractmethod
+    def join(self, learned: Learned, text: Text) -> Text:
+        """The words of each line of units."""
+
+    @hookspec
+    def sentence_ends(self, learned: Learned, text: Text) -> Array | None:
+        """For each unit that `split` made, whether it ends a sentence. Sentences are translated apart."""
+        return None
+
+
+# Learning phrases
+
+
+class Symmetriser(Plugin):
+    """Makes one set of links out of an aligner's two directions."""
+
+    kind = "symmetriser"
+    single = True
+    needs = ("word links",)
+
+    @hookspec
+    @abstractmethod
+    def combine(self, alignment: Alignment, corpus: Corpus) -> Links:
+        """The links of each pair of the corpus."""
+
+
+class Aligner(Plugin):
+    """Links the words of sentence pairs. No side of a pair is empty."""
+
+    kind = "aligner"
+    single = True
+    provides = ("word links",)
+
+    @hookspec
+    @abstractmethod
+    def train(self, training: Training) -> tuple[Learned, Alignment]:
+        """Learn from the training corpus, and align it."""
+
+    @hookspec
+    @abstractmethod
+    def align(self, learned: Learned, corpus: Corpus) -> Alignment:
+        """Align a shard of new text, numbered `within` the training vocabularies."""
+
+    @hookspec
+    @abstractmethod
+    def symmetriser(self) -> Symmetriser:
+        """What suits this aligner, for a pipeline that names none."""
+
+
+class Extractor(Plugin):
+    """Finds phrase pairs. The pairs of all a pipeline's extractors are counted into one table."""
+
+    kind = "extractor"
+    provides = ("phrase pairs",)
+
+    @hookspec
+    @abstractmethod
+    def extract(self, training: Training) -> Occurrences:
+        """Every occurrence of a phrase pair."""
+
+
+# Scoring translations
+
+
+class Feature(Plugin):
+    """Scores translations, with one or more values that each get a weight.
+
+    Implement the first of `score_pairs`, `score_options` and `steps` that can see what you need, since each
+    costs more than the last. If you implement several, their values add up. Arrays of values have a column
+    for each weight, or one dimension if there is one weight.
+    """
+
+    kind = "feature"
+    needs = ("phrase pairs",)
+    scores_copies: ClassVar[bool] = True
+    """Whether `score_pairs` also scores pairs from outside the table, such as copies. If not, they get 0."""
+
+    @hookspec
+    def weights(self) -> dict[str, float]:
+        """The name of each value, and its weight before tuning."""
+        return {"weight": 0.1}
+
+    @hookspec
+    def train(self, training: Training) -> Learned:
+        """Learn from the corpus, its links and its phrase table."""
+        return {}
+
+    @hookspec
+    def score_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:
+        """Values for each row of a table. Those of the model's table are computed once, in training."""
+        return None
+
+    @hookspec
+    def estimate_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:
+        """For each row, a guess at the values that `steps` will give it. It ranks options and prunes."""
+        return None
+
+    @hookspec
+    def score_options(self, learned: Learned, batch: Batch) -> Array | None:
+        """Values for each option: a phrase pair at one place in one sentence."""
+        return None
+
+    @hookspec
+    def steps(self, learned: Learned, batch: Batch) -> Steps | None:
+        """Functions that run inside the search, and can carry a state from one phrase to the next."""
+        return None
+
+
+class Reordering(Feature):
+    """A feature that scores the order of phrases, or forbids some orders."""
+
+    kind = "reordering"
+
+    @hookspec
+    def longest_jump(self, learned: Learned) -> int | None:
+        """How many words the search may jump, if this plugin limits that. The lowest limit holds."""
+        return None
+
+
+@attrs.frozen(kw_only=True)
+class Decoder(Plugin):
+    """Searches for the translations that score highest.
+
+    table_limit: Translations kept for each source phrase; 0 keeps all.
+    """
+
+    kind = "decoder"
+    single = True
+    needs = ("phrase pairs",)
+
+    table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
+
+    @hookspec
+    @abstractmethod
+    def search(self, batch: Batch, scoring: Scoring, nbest: int) -> Derivations:
+        """For each sentence, from 1 to `nbest` derivations with distinct words, best first."""
+
+
+# Judging and tuning
+
+
+@attrs.frozen(kw_only=True)
+class Metric(Plugin):
+    """Judges output against references, through statistics that add up over sentences.
+
+    weight: Its share in what tuning aims at. At 0 it is only reported.
+    """
+
+    kind = "metric"
+    lower_is_better: ClassVar[bool] = False
+
+    weight: float = attrs.field(default=1.0, validator=attrs.validators.ge(0))
+
+    @hookspec
+    def tokenise(self, text: Text) -> Text:
+        """Split raw text as this metric's convention has it. Not called on text that is already tokenised."""
+        return text
+
+    @hookspec
+    @abstractmethod
+    def statistics(self, outputs: Text, sentences: Array, references: Sequence[Text]) -> Array:
+        """A row of numbers for each output, judged by line `sentences[i]` of each reference.
+
+        `sentences` is ascending. Each text has a vocabulary of its own.
+        """
+
+    @hookspec
+    @abstractmethod
+    def score(self, totals: Array) -> Array:
+        """The score in percent for summed statistics, along the last axis of an array of any shape."""
+
+
+@attrs.frozen(kw_only=True)
+class Tuner(Plugin):
+    """Fits the weights. Each round translates the dev set, adds to the candidates, and calls `fit`.
+
+    rounds: The most times that the dev set is translated.
+    nbest: Candidates drawn for each sentence in each round.
+    """
+
+    kind = "tuner"
+    single = True
+
+    rounds: int = attrs.field(default=10, validator=attrs.validators.ge(1))
+    nbest: int = attrs.field(default=100, validator=attrs.validators.ge(1))
+
+    @hookspec
+    @abstractmethod
+    def fit(self, candidates: Candidates, weights: Array, random: Generator, workers: Workers) -> Array:
+        """Better weights than these, for picking among the candidates."""

@@ -1,0 +1,68 @@
+"""Word links, and what an aligner says of a corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import attrs
+import numpy as np
+
+from phraseloom.arrays import Array, Ragged, lengths_of, offsets_of
+
+POSITION = np.int16
+"""The type of a word's place in its sentence."""
+
+
+@attrs.frozen(eq=False)
+class Links:
+    """The links of each sentence pair, sorted by source position and then by target position."""
+
+    source: Array  # int16[links]
+    target: Array  # int16[links]
+    scores: Array  # float32[links]: each link's probability, or 1 from an aligner that has none
+    offsets: Array  # int64[pairs + 1]
+
+    @classmethod
+    def from_pairs(cls, sentences: Iterable[Iterable[tuple[int, int]]]) -> Links:
+        """Links from the (source position, target position) pairs of each sentence."""
+        rows = [sorted(set(links)) for links in sentences]
+        source, target = Ragged.from_rows(rows, POSITION).values.reshape(-1, 2).T
+        return cls(
+            source.copy(), target.copy(), np.ones(len(source), np.float32), offsets_of(lengths_of(rows))
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Links]) -> Links:
+        source = Ragged.concatenate([Ragged(part.source, part.offsets) for part in parts])
+        target = np.concatenate([part.target for part in parts])
+        return cls(source.values, target, np.concatenate([part.scores for part in parts]), source.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> list[tuple[int, int]]:
+        row = range(len(self))[index]
+        places = slice(self.offsets[row], self.offsets[row + 1])
+        return list(zip(self.source[places].tolist(), self.target[places].tolist()))
+
+    def take(self, rows: Array | range) -> Links:
+        """The links of some of the pairs."""
+        source, target, scores = (
+            Ragged(column, self.offsets).take(rows) for column in (self.source, self.target, self.scores)
+        )
+        return Links(source.values, target.values, scores.values, source.offsets)
+
+    def keep(self, wanted: Array) -> Links:
+        """The same pairs, with only the links where `wanted` is true."""
+        source = Ragged(self.source, self.offsets).keep(wanted)
+        return Links(source.values, self.target[wanted], self.scores[wanted], source.offsets)
+
+
+@attrs.frozen(eq=False)
+class Alignment:
+    """An aligner's view of a corpus, before its two directions are made one."""
+
+    forward: Links  # each target word has at most one link, as from fast_align without -r
+    reverse: Links  # each source word has at most one link
+    candidates: Links  # every link worth considering, scored by its probability
+    scores: Array  # float32[pairs]: higher for pairs that are more likely to be translations

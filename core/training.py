@@ -1,0 +1,62 @@
+"""What a plugin sees while it trains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import attrs
+
+from phraseloom.corpus import Corpus
+from phraseloom.errors import PipelineError
+from phraseloom.hooks import Plugin
+from phraseloom.links import Alignment, Links
+from phraseloom.table import Phrases
+from phraseloom.text import Text
+from phraseloom.workers import Workers
+
+T = TypeVar("T")
+
+
+def _unchanged(text: Text) -> Text:
+    return text
+
+
+@attrs.frozen(eq=False)
+class Training:
+    """The corpus, and what earlier stages made of it."""
+
+    corpus: Corpus  # in units, without empty or over-long pairs
+    workers: Workers = attrs.Factory(Workers)
+    seed: int = 0
+    plugins: Sequence[Plugin] = ()
+    split_source: Callable[[Text], Text] = _unchanged  # segments more text, as the corpus was segmented
+    split_target: Callable[[Text], Text] = _unchanged
+    _alignment: Alignment | None = None
+    _links: Links | None = None
+    _phrases: Phrases | None = None
+
+    @property
+    def alignment(self) -> Alignment:
+        """Both directions of the aligner, and its link probabilities."""
+        return _needed(self._alignment, "word links")
+
+    @property
+    def links(self) -> Links:
+        """The symmetrised links of the corpus."""
+        return _needed(self._links, "word links")
+
+    @property
+    def phrases(self) -> Phrases:
+        """The phrase table, and where its pairs occur."""
+        return _needed(self._phrases, "phrase pairs")
+
+    def plugins_of(self, kind: type[T]) -> list[T]:
+        """The pipeline's plugins of one kind, in order."""
+        return [plugin for plugin in self.plugins if isinstance(plugin, kind)]
+
+
+def _needed(value: T | None, need: str) -> T:
+    if value is None:
+        raise PipelineError(f"A plugin asked for {need}, which no earlier stage has made. Check its `needs`.")
+    return value

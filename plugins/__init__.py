@@ -1,0 +1,1 @@
+"""The built-in plugins, registered by entry points like anyone else's."""

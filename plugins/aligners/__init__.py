@@ -1,0 +1,1 @@
+"""Word aligners and symmetrisers."""

@@ -1,0 +1,1 @@
+"""Reordering models and constraints."""

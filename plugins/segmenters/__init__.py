@@ -1,0 +1,1 @@
+"""Segmenters: text to units and back."""

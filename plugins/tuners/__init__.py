@@ -1,0 +1,1 @@
+"""Tuners: fitting the feature weights."""
