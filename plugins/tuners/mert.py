@@ -1,0 +1,155 @@
+"""Minimum error rate training (Och 2003)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import attrs
+import numpy as np
+
+from phraseloom.api import Array, Candidates, Float, Int, Tuner, Workers, kernel
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+_SWEEPS = 2
+_NARROWEST = 1e-5
+"""Intervals narrower than this are rounding error, or too small to land in."""
+
+
+class Lines(NamedTuple):
+    """Each candidate's model score along a direction: `intercept + step * slope`."""
+
+    intercepts: Array  # float32[candidates]
+    slopes: Array  # float32[candidates]
+    offsets: Array  # int64[sentences + 1]
+
+
+class _Envelopes(NamedTuple):
+    """Which candidates win as the step grows. At breakpoint `i`, `winners[i]` passes `losers[i]`."""
+
+    firsts: Array  # int64[sentences]: the winners before any breakpoint
+    steps: Array  # float64[breakpoints]
+    losers: Array  # int64[breakpoints]
+    winners: Array  # int64[breakpoints]
+
+
+@attrs.frozen(kw_only=True)
+class Mert(Tuner):
+    """Climbs the metric itself, by exact searches along each weight and along random directions.
+
+    directions: Random directions in each sweep, besides one for each weight.
+    restarts: Further climbs in each round, from random points near the current weights.
+    """
+
+    directions: int = attrs.field(default=10, validator=attrs.validators.ge(0))
+    restarts: int = attrs.field(default=3, validator=attrs.validators.ge(0))
+
+    def fit(self, candidates: Candidates, weights: Array, random: Generator, workers: Workers) -> Array:
+        deviations = np.sqrt(candidates.spread.diagonal())
+        axes = np.diag(1 / np.where(deviations > 0, deviations, 1))[deviations > 0]
+        if not len(axes):
+            return weights
+        start = weights / (np.linalg.norm(weights * deviations) or 1)
+
+        def climb(task: tuple[int, Generator]) -> Array:
+            restart, random = task
+
+            def anywhere(count: int) -> Array:
+                return random.normal(size=(count, len(axes))) @ axes / np.sqrt(len(axes))
+
+            point = start + 0.3 * anywhere(1)[0] if restart else start
+            scores = candidates.model_scores(point)
+            for _ in range(_SWEEPS):
+                for direction in random.permutation(np.vstack([axes, anywhere(self.directions)])):
+                    lines = Lines(scores, candidates.model_scores(direction), candidates.offsets)
+                    step = best_step(candidates, lines)
+                    point = point + step * direction
+                    scores += np.float32(step) * lines.slopes
+            return point
+
+        climbs = list(enumerate(random.spawn(1 + self.restarts)))
+        return max(workers.map(climb, climbs), key=candidates.judge)
+
+
+def best_step(candidates: Candidates, lines: Lines) -> float:
+    """The middle of the interval with the highest objective, or 1 past the end of an unbounded one.
+
+    Of equal intervals, it is the one nearest to 0.
+    """
+    size = len(candidates)
+    found = _Envelopes(
+        np.empty(len(lines.offsets) - 1, np.int64), np.empty(size), *np.empty((2, size), np.int64)
+    )
+    count = _find_envelopes(lines, np.empty(size, np.int64), found)
+    if not count:
+        return 0.0
+    order = np.argsort(found.steps[:count])
+    steps, statistics = found.steps[order], candidates.statistics
+    changes = statistics.take(found.winners[order], axis=0) - statistics.take(found.losers[order], axis=0)
+    totals = np.vstack([candidates.totals(found.firsts), changes]).cumsum(axis=0)
+    edges = np.concatenate([[steps[0] - 2], steps, [steps[-1] + 2]])
+    objectives = np.where(np.diff(edges) > _NARROWEST, candidates.objective(totals), -np.inf)
+    middles = ((edges[:-1] + edges[1:]) / 2)[objectives == objectives.max()]
+    return float(middles[np.abs(middles).argmin()])
+
+
+@kernel
+def _find_envelopes(lines: Lines, room: Array, found: _Envelopes) -> int:
+    """Walk each sentence's upper envelope from its flattest line, and count the breakpoints."""
+    count = 0
+    for sentence in range(len(found.firsts)):
+        start, end = lines.offsets[sentence], lines.offsets[sentence + 1]
+        intercepts, slopes = lines.intercepts[start:end], lines.slopes[start:end]
+        winner, rivals = _shortlist(intercepts, slopes, room)
+        found.firsts[sentence] = start + winner
+        while True:
+            loser, earliest, steeper = winner, np.inf, 0
+            for line in room[:rivals]:
+                if slopes[line] > slopes[loser]:
+                    room[steeper] = line
+                    steeper += 1
+                    step = _crossing(intercepts, slopes, loser, line)
+                    if step < earliest or (step == earliest and slopes[line] > slopes[winner]):
+                        winner, earliest = line, step
+            if winner == loser:
+                break
+            found.steps[count] = earliest
+            found.losers[count], found.winners[count] = start + loser, start + winner
+            count, rivals = count + 1, steeper
+    return count
+
+
+@kernel
+def _shortlist(intercepts: Array, slopes: Array, room: Array) -> tuple[Int, Int]:
+    """The flattest line, and how many lines were put in `room` because they may be on the envelope.
+
+    Take the envelope of just the flattest, the highest and the steepest line. Any other line that ever wins
+    is above one of its two corners.
+    """
+    flattest = highest = steepest = np.uint64(0)
+    for line in range(np.uint64(len(slopes))):
+        if (-slopes[line], intercepts[line]) > (-slopes[flattest], intercepts[flattest]):
+            flattest = line
+        if (slopes[line], intercepts[line]) > (slopes[steepest], intercepts[steepest]):
+            steepest = line
+        if intercepts[line] > intercepts[highest]:
+            highest = line
+    left = _crossing(intercepts, slopes, flattest, highest)
+    right = _crossing(intercepts, slopes, highest, steepest)
+    count = 0
+    for line in range(np.uint64(len(slopes))):
+        lead, slope = (
+            np.float64(intercepts[line]) - intercepts[highest],
+            np.float64(slopes[line]) - slopes[highest],
+        )
+        room[count] = line
+        count += (max(lead + left * slope, lead + right * slope) >= 0) | (line == steepest)
+    return np.int64(flattest), count
+
+
+@kernel(inline=True)
+def _crossing(intercepts: Array, slopes: Array, flatter: Int, steeper: Int) -> Float:
+    """The step at which two lines cross, or 0 if they are parallel."""
+    rise = np.float64(slopes[steeper]) - slopes[flatter]
+    return (np.float64(intercepts[flatter]) - intercepts[steeper]) / rise if rise > 0 else 0.0
