@@ -56,7 +56,8 @@ def test_tuning_nears_the_ideal_weights_and_reports_what_they_decode(tuner, metr
     assert tuned.rounds == toy.calls
     assert tuned.scores == pytest.approx([toy.score(metric, tuned.weights) for metric in metrics])
     assert tuned.starting_scores == pytest.approx([toy.score(metric, START) for metric in metrics])
-    assert tuned.scores[0] == pytest.approx(toy.score(metrics[0], np.array([1, 0, 0.8, 0])), abs=2)
+    shortfall = toy.score(metrics[0], np.array([1, 0, 0.8, 0])) - tuned.scores[0]
+    assert (-shortfall if metrics[0].lower_is_better else shortfall) < 2
     assert np.abs(tuned.weights).sum() == pytest.approx(np.abs(START).sum())
 
 
