@@ -1,0 +1,66 @@
+"""Words at several levels of detail: as they are written, and as each of their stems.
+
+What a word is at one level is a form. The forms of all levels are numbered together, and form 0 is unseen.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phraseloom.api import Array, Text
+from phraseloom.plugins.aligners.chain import BOUNDARY
+from phraseloom.plugins.aligners.spelling import STEM_LETTERS, spell
+
+LEVELS = 1 + len(STEM_LETTERS)
+FREQUENT = 300
+"""How many words have jump probabilities of their own."""
+RARE = BOUNDARY + 1
+"""The row of a jump table that all other words share."""
+JUMP_ROWS = RARE + 1 + FREQUENT
+
+WORD = np.dtype([("sketch", np.uint64), ("forms", np.int32, LEVELS), ("jumps", np.int32)], align=True)
+
+
+class Language(NamedTuple):
+    """The training vocabulary of one side."""
+
+    words: Array  # WORD[words]
+    stems: Array  # uint64[stems]: their hashes, ascending. Stem `i` is form `i + 1`.
+
+    @classmethod
+    def of(cls, text: Text) -> Language:
+        spellings = spell(text.vocabulary.words)
+        stems, numbers = np.unique(spellings["stems"], return_inverse=True)
+        words = _describe(spellings, numbers + 1)
+        words["forms"][:, 0] = np.arange(len(words)) + len(stems) + 1
+        frequent = np.argsort(-text.frequencies(), kind="stable")[:FREQUENT]
+        words["jumps"][frequent] = np.arange(len(frequent)) + RARE + 1
+        return cls(words, stems)
+
+    @property
+    def size(self) -> int:
+        """The number of forms."""
+        return 1 + len(self.stems) + len(self.words)
+
+    def look_up(self, text: Text) -> Array:
+        """The `WORD` of each token of a text that is numbered within the training vocabulary."""
+        ids = text.ids.values
+        tokens = self.words.take(ids, mode="clip")
+        if len(unseen := (ids >= len(self.words)).nonzero()[0]):
+            spellings = spell([text.vocabulary.words[word] for word in ids[unseen].tolist()])
+            places = self.stems.searchsorted(spellings["stems"])
+            known = self.stems.take(places, mode="clip") == spellings["stems"]
+            tokens[unseen] = _describe(spellings, (places + 1) * known)
+        return tokens
+
+    def totals(self, values: Array) -> Array:
+        """For each form, the sum of a value over the words that have it."""
+        return np.bincount(self.words["forms"].ravel(), np.repeat(values, LEVELS), self.size)
+
+
+def _describe(spellings: Array, stems: Array) -> Array:
+    words = np.zeros(len(spellings), WORD)
+    words["sketch"], words["forms"][:, 1:], words["jumps"] = spellings["sketch"], stems, RARE
+    return words
