@@ -1,0 +1,150 @@
+"""The target language model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from phraseloom.api import (
+    Array,
+    Batch,
+    Feature,
+    Float,
+    Int,
+    Learned,
+    Move,
+    PhraseTable,
+    Ragged,
+    Record,
+    Steps,
+    Text,
+    Training,
+    Vocabulary,
+    kernel,
+    prefetch,
+    read_lines,
+)
+from phraseloom.plugins.features.ngrams import kneser_ney
+from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, Model, advance, build
+from phraseloom.plugins.features.ngrams.levels import END
+
+
+@attrs.frozen(kw_only=True)
+class NgramLm(Feature):
+    """An n-gram language model of the target text, with interpolated modified Kneser-Ney smoothing.
+
+    Its value is the natural logarithm of the translation's probability, with the end of the sentence.
+
+    order: The length of the longest n-grams, from 1 to 10.
+    text: Files of more text in the target language, a sentence a line, to learn from beside the corpus.
+    encoding: The encoding of those files.
+    """
+
+    order: int = attrs.field(default=5, validator=[attrs.validators.ge(1), attrs.validators.le(10)])
+    text: tuple[Path, ...] = ()
+    encoding: str = "utf-8"
+
+    def weights(self) -> dict[str, float]:
+        return {"log-probability": 0.5}
+
+    def train(self, training: Training) -> Learned:
+        model = build(kneser_ney.estimate(self._all_text(training), self.order))
+        return {**model._asdict(), "numbers": model.numbers(training.corpus.target.vocabulary.words)}
+
+    def estimate_pairs(self, learned: Learned, table: PhraseTable) -> Array:
+        known, added = _numbers(learned, table.targets.vocabulary)
+        return _model(learned).score(table.targets.ids, np.concatenate([known, added])).take(table.target)
+
+    def steps(self, learned: Learned, batch: Batch) -> Steps:
+        model = _model(learned)
+        known, added = _numbers(learned, batch.copies.targets.vocabulary)
+        data = _Search(model.cells, known, added, np.zeros(batch.size, _ALONE))
+        return Steps(data, start=model.start, option=_option, finish=_finish)
+
+    def _all_text(self, training: Training) -> Text:
+        text = training.corpus.target
+        for path in self.text:
+            more = Text.from_lines(read_lines(path, self.encoding))
+            more = training.split_target(more.take(np.flatnonzero(more.lengths))).within(text.vocabulary)
+            text = Text(Ragged.concatenate([text.ids, more.ids]), more.vocabulary)
+        return text
+
+
+def _read_only(array: Array) -> Array:
+    """Kernels compile once if a fresh array has the type of one that is mapped from a saved model."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def _model(learned: Learned) -> Model:
+    return Model(learned["vocabulary"], _read_only(learned["cells"]))
+
+
+def _numbers(learned: Learned, vocabulary: Vocabulary) -> tuple[Array, Array]:
+    """The model's numbers for the target words of the corpus, and for those that a vocabulary adds."""
+    known = _read_only(learned["numbers"])
+    return known, _model(learned).numbers(vocabulary.words[len(known) :])
+
+
+_PREFIXES = 3
+_ALONE = np.dtype(
+    [
+        ("seen", np.bool_),
+        ("final", np.uint32),
+        ("states", np.uint32, _PREFIXES),
+        ("rests", np.float32, _PREFIXES),
+    ],
+    align=True,
+)
+"""A phrase with no history: its final state and, after each of its first words, the state and the score of
+the rest. A history that reaches the same state at the same word has stopped mattering."""
+
+
+class _Search(NamedTuple):
+    cells: Array
+    known: Array  # int32: see `_numbers`
+    added: Array
+    alone: Array  # _ALONE[pairs], filled on first use
+
+
+@kernel(inline=True)
+def _number(search: _Search, word: Int) -> Int:
+    known = len(search.known)
+    return np.int64(search.known[np.uint64(word)] if word < known else search.added[word - known])
+
+
+@kernel(inline=True)
+def _score_alone(search: _Search, words: Array, alone: Record) -> None:
+    state = np.int64(NO_CONTEXT)
+    for place in range(len(words)):
+        score, state = advance(search.cells, state, _number(search, words[place]))
+        for prefix in range(min(place, _PREFIXES)):
+            alone.rests[prefix] += score
+        if place < _PREFIXES:
+            alone.states[place] = state
+    alone.seen, alone.final = True, state
+
+
+@kernel(inline=True)
+def _option(search: _Search, state: Int, move: Move) -> tuple[Float, Int]:
+    total, words = 0.0, move.words
+    for place in range(len(words)):
+        score, state = advance(search.cells, state, _number(search, words[place]))
+        total += score
+        if place < min(_PREFIXES, len(words) - 1):
+            alone = search.alone[np.uint64(move.pair)]
+            if not alone.seen:
+                _score_alone(search, words, alone)
+            if state == alone.states[place]:
+                return total + alone.rests[place], np.int64(alone.final)
+    prefetch(search.cells, state)
+    return total, state
+
+
+@kernel(inline=True)
+def _finish(search: _Search, state: Int, move: Move) -> Float:
+    return advance(search.cells, state, np.int64(END))[0]

@@ -1,0 +1,226 @@
+"""A back-off model as an automaton in one array of cells, laid out for few cache misses.
+
+A state is the longest end of the history that can still change a score, named by the cell where its block
+starts. A block is a head, then a small hash table of the words that follow this context:
+
+                key                                  score             state
+    head        a filter of those words, table size  back-off weight   the next shorter context
+    successor   the word plus 1, or 0 if unused      ln probability    the state after the word
+
+So a rare context is answered from one cache line, and the filter spares most probes that would fail. A block
+lies after that of its suffix, which keeps a chain of back-offs together. The empty context comes first, and
+its table is indexed by the word itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phraseloom.api import Array, Float, Int, Ragged, Vocabulary, kernel, prefetch, runs, shards
+from phraseloom.plugins.features.ngrams.levels import MARKERS, START, UNKNOWN, Level, Ngrams
+
+CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("state", np.uint32)], align=True)
+NO_CONTEXT = 0
+"""The state of an empty history."""
+
+_SIZE_BITS = 5  # The low bits of a head's key hold log2 of the size of its table.
+_SIZE_MASK = (1 << _SIZE_BITS) - 1
+_AHEAD = 16
+
+
+class Model(NamedTuple):
+    """A model that is ready for queries. Kernels take its `cells`."""
+
+    vocabulary: Vocabulary
+    cells: Array  # CELL
+
+    @property
+    def start(self) -> int:
+        """The state at the start of a sentence."""
+        return int(self.cells[1 + START]["state"])
+
+    def numbers(self, words: Sequence[str]) -> Array:
+        """The model's int32 number for each word, which is `UNKNOWN` for one that it lacks."""
+        found = self.vocabulary.find(words)
+        return np.where(found < 0, UNKNOWN, found + MARKERS)
+
+    def score(self, phrases: Ragged, numbers: Array, state: int = NO_CONTEXT) -> Array:
+        """The float32 ln probability of each phrase after a state. Word `w` is the model's `numbers[w]`."""
+        scores = np.empty(phrases.size, np.float32)
+        for shard in shards(phrases.size, 1 << 16):
+            words, offsets = phrases.take(shard)
+            _score_rows(self.cells, Ragged(numbers.take(words), offsets), state, scores[shard.start :])
+        return scores
+
+
+# Queries
+
+
+@kernel(inline=True)
+def _hashed(word: Int) -> Int:
+    return (np.int64(word) * 0x9E3779B1) & 0xFFFFFFFF
+
+
+@kernel(inline=True)
+def _filter_bit(hashed: Int) -> Int:
+    return (1 << _SIZE_BITS) << ((hashed * (32 - _SIZE_BITS)) >> 32)
+
+
+@kernel(inline=True)
+def _probe(cells: Array, state: Int, word: Int) -> Int:
+    """The cell of a block that holds a word, or else an unused one, or any one if its table is full."""
+    bits = np.int64(cells[np.uint64(state)].key) & _SIZE_MASK
+    mask, slot = (1 << bits) - 1, (_hashed(word) << bits) >> 32
+    last = (slot - 1) & mask
+    while True:
+        place = np.uint64(state + 1 + slot)
+        key = np.int64(cells[place].key)
+        if key == word + 1 or key == 0 or slot == last:
+            return place
+        slot = (slot + 1) & mask
+
+
+@kernel(inline=True)
+def advance(cells: Array, state: Int, word: Int) -> tuple[Float, Int]:
+    """The ln probability of one of the model's words after an int64 state, and the next state."""
+    score, bit = 0.0, _filter_bit(_hashed(word))
+    while state != NO_CONTEXT:
+        head = cells[np.uint64(state)]
+        if np.int64(head.key) & bit:
+            cell = cells[_probe(cells, state, word)]
+            if np.int64(cell.key) == word + 1:
+                return score + cell.score, np.int64(cell.state)
+        score += head.score
+        state = np.int64(head.state)
+    cell = cells[np.uint64(1 + word)]
+    return score + cell.score, np.int64(cell.state)
+
+
+@kernel
+def _score_rows(cells: Array, phrases: Ragged, start: Int, scores: Array) -> None:
+    for row in range(len(phrases.offsets) - 1):
+        total, state = 0.0, start
+        for place in range(phrases.offsets[row], phrases.offsets[row + 1]):
+            score, state = advance(cells, state, np.int64(phrases.values[np.uint64(place)]))
+            total += score
+        scores[row] = total
+
+
+# Building
+
+
+class _Blocks(NamedTuple):
+    """Where the n-grams of one level go as contexts."""
+
+    bits: Array  # int8: log2 of the size of its table; -1 for no block, if it can't change a later score
+    room: Array  # uint32: the cells that its block takes, with those of all the contexts that end in it
+    state: Array  # uint32: its block, or else that of its longest suffix that has one
+    free: Array  # uint32: the first cell of its room that isn't given out yet
+
+
+def build(ngrams: Ngrams) -> Model:
+    """Lay out n-grams for queries."""
+    plan = _plan(ngrams.levels)
+    words = len(ngrams.levels[0].word)
+    cells = np.zeros(1 + words + int(plan[-1].room.sum()), CELL)
+    shorter = _Blocks(
+        np.zeros(1, np.int8), *(np.array([value], np.uint32) for value in (len(cells), NO_CONTEXT, 1 + words))
+    )
+    for level in ngrams.levels:
+        blocks = plan.pop()
+        _place_heads(level, shorter, blocks, cells)
+        _add_successors(level, shorter.state, blocks.state, cells)
+        shorter = blocks
+    cells.flags.writeable = False
+    return Model(ngrams.vocabulary, cells)
+
+
+def _plan(levels: Sequence[Level]) -> list[_Blocks]:
+    """The sizes of the blocks of each level, from the highest order down."""
+    bits, room = np.full(len(levels[-1].word), -1, np.int8), np.zeros(len(levels[-1].word), np.uint32)
+    plan = [_Blocks(bits, room, np.empty_like(room), np.empty_like(room))]
+    for level, longer in zip(levels[-2::-1], levels[:0:-1]):
+        bits, room = np.empty(len(level.word), np.int8), np.zeros(len(level.word), np.uint32)
+        plan.append(_Blocks(bits, room, np.empty_like(room), np.empty_like(room)))
+        _size_blocks(level, longer, plan[-1], plan[-2].room)
+    return plan
+
+
+@kernel
+def _size_blocks(level: Level, longer: Level, blocks: _Blocks, longer_room: Array) -> None:
+    """A table of up to four words may be full. A larger one is at most half full, so probes end soon."""
+    for context in longer.context:
+        blocks.room[context] += 1
+    for row in range(len(level.word)):
+        successors, bits = np.int64(blocks.room[row]), 0
+        while 1 << bits < (successors if successors <= 4 else 2 * successors):
+            bits += 1
+        matters = successors > 0 or level.backoff[row] != 0
+        blocks.bits[row] = bits if matters else -1
+        blocks.room[row] = 1 + (1 << bits) if matters else 0
+    for row in range(len(longer.word)):
+        blocks.room[longer.suffix[row]] += longer_room[row]
+
+
+@kernel
+def _place_heads(level: Level, shorter: _Blocks, blocks: _Blocks, cells: Array) -> None:
+    rows = len(level.word)
+    for row in range(rows):
+        suffix, bits = level.suffix[row], np.int64(blocks.bits[row])
+        place = np.int64(shorter.free[suffix])
+        shorter.free[suffix] += blocks.room[row]
+        blocks.state[row] = place if bits >= 0 else np.int64(shorter.state[suffix])
+        blocks.free[row] = place + 1 + (1 << bits) if bits >= 0 else place
+    for row in range(rows):
+        prefetch(cells, blocks.state[min(row + _AHEAD, rows - 1)])
+        if blocks.bits[row] >= 0:
+            head = cells[blocks.state[row]]
+            head.key, head.score = blocks.bits[row], level.backoff[row]
+            head.state = shorter.state[level.suffix[row]]
+
+
+@kernel
+def _add_successors(level: Level, before: Array, after: Array, cells: Array) -> None:
+    """`before` holds the state of each context, and `after` that of each n-gram."""
+    rows = len(level.word)
+    for row in range(rows):
+        prefetch(cells, before[level.context[min(row + _AHEAD, rows - 1)]])
+        state, word = np.int64(before[level.context[row]]), np.int64(level.word[row])
+        cell = cells[np.uint64(1 + word) if state == NO_CONTEXT else _probe(cells, state, word)]
+        cell.key, cell.score, cell.state = word + 1, level.score[row], after[row]
+        cells[state].key |= _filter_bit(_hashed(word))
+
+
+# Listing
+
+
+class Listing(NamedTuple):
+    """The n-grams of one order, spelt out."""
+
+    words: Array  # int32[n-grams, order]
+    score: Array  # float32, as in a `Level`
+    backoff: Array
+
+
+def listings(model: Model) -> Iterator[Listing]:
+    """The n-grams of a model, from unigrams up."""
+    cells = model.cells
+    reached = np.zeros(len(cells), np.bool_)
+    reached[NO_CONTEXT] = True
+    contexts, heads = np.empty((1, 0), np.int32), np.array([NO_CONTEXT])
+    sizes = np.array([MARKERS + len(model.vocabulary)])
+    while True:
+        places = runs(heads + 1, heads + 1 + sizes)
+        places = places.keep(cells["key"][places.values] != 0)
+        if not len(places.values):
+            return
+        found = cells[places.values]
+        words = np.column_stack([contexts[places.owners], found["key"].astype(np.int32) - 1])
+        has_block = ~reached[found["state"]]  # The others lead to the block of a shorter n-gram.
+        yield Listing(words, found["score"], np.where(has_block, cells["score"][found["state"]], 0))
+        contexts, heads = words[has_block], found["state"][has_block].astype(np.int64)
+        reached[heads] = True
+        sizes = 1 << (cells["key"][heads] & _SIZE_MASK).astype(np.int64)
