@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
+from phraseloom.grouping import partition
 from phraseloom.links import POSITION, Links
 from phraseloom.text import Text
+from phraseloom.workers import Workers
+
+T = TypeVar("T")
 
 BOX = np.dtype(
     [
@@ -21,7 +26,7 @@ BOX = np.dtype(
         ("target_end", POSITION),
     ]
 )
-"""Where a phrase pair occurs. Spans are half-open."""
+"""Where a phrase pair occurs. Spans are half-open, and only the target's may be empty."""
 
 
 @attrs.frozen(eq=False)
@@ -70,5 +75,65 @@ class Phrases:
     table: PhraseTable  # with `sources` in ascending order of their `Ragged.hashes`, for lookup
     occurrences: Sequence[Occurrences]  # from each extractor
     rows: Sequence[Array]  # for each extractor, int32[occurrences]: the row of each
-    variants: Ragged  # for each row, int32 patterns of every set of links it was seen with
+    variants: Ragged  # for each row in `varied`, int32 patterns of every set of links it was seen with
     variant_counts: Array  # float32, beside `variants.values`
+    varied: Array  # int32, ascending: the rows seen with more than one set of links, which are few
+
+    def commonest(self, varied: range, *, by_source: bool = False) -> Array:
+        """`commonest_patterns` of some of the `varied` rows."""
+        counts = Ragged(self.variant_counts, self.variants.offsets).take(varied).values
+        return commonest_patterns(
+            self.variants.take(varied), counts, self.table.patterns, by_source=by_source
+        )
+
+    def tally(
+        self, labels: Sequence[Array], size: int, work: Callable[[range, Array], T], workers: Workers
+    ) -> Iterator[T]:
+        """Count how often each row's occurrences bear each of `size` labels, a run of rows at a time.
+
+        `labels` has an array for each extractor, with a row of one or more labels for each occurrence.
+        Yields `work(rows, counts)` for each run in order, with counts as float32[rows, size].
+        """
+        rows, labelled = joined(self.rows), joined(labels)
+        weights = occurrence_counts(self.occurrences)
+
+        def count(places: Array) -> T:
+            found = rows.take(places)
+            run = range(found.min(), found.max() + 1)
+            cells = (found - np.int64(run.start)) * size + labelled.take(places, axis=0).T
+            shares = None if weights is None else np.tile(weights.take(places), len(cells))
+            counts = np.bincount(cells.ravel(), shares, len(run) * size)
+            return work(run, counts.astype(np.float32).reshape(-1, size))
+
+        return workers.map(count, partition(rows))
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """The extractors' arrays end to end. Those of a lone extractor aren't copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def occurrence_counts(occurrences: Sequence[Occurrences]) -> Array | None:
+    """What each occurrence of each extractor counts for, or None if all count for 1."""
+    if all(part.counts is None for part in occurrences):
+        return None
+    return joined([np.ones(len(o.boxes), np.float32) if o.counts is None else o.counts for o in occurrences])
+
+
+def commonest_patterns(variants: Ragged, counts: Array, patterns: Links, *, by_source: bool = False) -> Array:
+    """The pattern with the highest count in each row of `variants`.
+
+    Ties fall as in Moses: write a pattern as the list of source positions of each target word, and the
+    greatest list of lists wins. `by_source` exchanges the sides.
+    """
+    tied = variants.keep(counts == np.maximum.reduceat(counts, variants.offsets[:-1])[variants.owners])
+    links = patterns.take(tied.values)
+    word, partner = (links.source, links.target) if by_source else (links.target, links.source)
+    codes = Ragged(word.astype(np.int64) << 16 | partner, links.offsets)
+    owners = codes.owners.astype(np.int64)
+    # Where two patterns first differ, a link of an earlier word wins, and then one with a later partner.
+    merits = np.zeros((codes.lengths.max(initial=0), codes.size), np.uint32)
+    ordered = np.sort(owners << 32 | codes.values).astype(np.uint32)
+    merits[np.arange(len(owners)) - codes.offsets[owners], owners] = ordered ^ 0xFFFF0000
+    best: Array = tied.values[np.lexsort((*merits[::-1], tied.owners))[tied.offsets[1:] - 1]]
+    return best

@@ -1,0 +1,216 @@
+"""Phrase pairs judged by how well their words translate each other (Koehn, Och and Marcu 2003)."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import attrs
+import numpy as np
+
+from phraseloom.api import (
+    EMPTY_HASH,
+    Array,
+    Corpus,
+    Feature,
+    Float,
+    Int,
+    Learned,
+    Links,
+    PhraseTable,
+    Ragged,
+    Training,
+    extend_hash,
+    kernel,
+    prefetch,
+    shards,
+)
+from phraseloom.plugins.features.phrase_probability import DIRECTIONS, floored_log
+
+NULL = -1
+"""What an unlinked word is paired with in the lexical tables."""
+
+_ENTRY = np.dtype([("key", np.int64), ("of_source", np.float32), ("of_target", np.float32)])
+_WORD = np.dtype([("given_null", np.float32), ("unseen", np.float32)])
+_SUM = np.dtype([("total", np.float32), ("links", np.float32)])
+
+
+@attrs.frozen(kw_only=True)
+class LexicalWeighting(Feature):
+    """The log probability of each phrase's words, given the words that they are linked to.
+
+    Word probabilities are counted from the corpus's links. A link that the corpus lacks, as in a pair from a
+    dictionary, is taken to have been seen once.
+
+    links: Which links count, for a pair that was seen with different ones: the commonest, as in Moses, or
+        those that give the maximum, as in the paper.
+    """
+
+    needs = ("phrase pairs", "word links")
+    scores_copies = False
+
+    links: Literal["commonest", "maximum"] = attrs.field(
+        default="commonest", validator=attrs.validators.in_(("commonest", "maximum"))
+    )
+
+    def weights(self) -> dict[str, float]:
+        return dict.fromkeys(DIRECTIONS, 0.2)
+
+    def train(self, training: Training) -> Learned:
+        """`lexicon` holds both lexical tables, as columns: two words' numbers or `NULL`, and each direction."""
+        phrases, table = training.phrases, training.phrases.table
+        lexicon, scorer = _learn(training.corpus, training.links, table)
+        scores = np.empty((len(table), 2), np.float32)
+
+        def score(shard: range) -> None:
+            rows = slice(shard.start, shard.stop)
+            scores[rows] = scorer.score(table.source[rows], table.target[rows], table.pattern[rows])
+
+        def rescore(shard: range) -> None:
+            rows = phrases.varied[shard.start : shard.stop]
+            if self.links == "commonest":
+                pattern = phrases.commonest(shard, by_source=True)
+                scores[rows, 0] = scorer.score(table.source[rows], table.target[rows], pattern)[:, 0]
+            else:
+                variants = phrases.variants.take(shard)
+                each = rows[variants.owners]
+                values = scorer.score(table.source[each], table.target[each], variants.values)
+                scores[rows] = np.maximum.reduceat(values, variants.offsets[:-1])
+
+        training.workers.run(score, shards(len(table), 1 << 16), "Weighing words")
+        training.workers.run(rescore, shards(len(phrases.varied), 1 << 13))
+        return {"lexicon": lexicon, "pair-scores": scores}
+
+
+class _Side(NamedTuple):
+    phrases: Ragged
+    words: Array  # _WORD[vocabulary]: a word's probability given NULL, and that of an unseen partner given it
+    positions: Array  # this side's end of each link in the table's patterns
+
+
+class _Scorer(NamedTuple):
+    source: _Side
+    target: _Side
+    patterns: Array  # where each pattern's links start
+    entries: Array  # _ENTRY: an open hash table of linked words, with key 0 where it is empty
+    longest: int  # the most words in a phrase
+
+    def score(self, source: Array, target: Array, pattern: Array) -> Array:
+        """Both log weights of pairs, given by their numbers in the table."""
+        weights = np.empty((len(source), 2))
+        _weigh(self, source, target, pattern, np.zeros((2, self.longest), _SUM), weights)
+        return floored_log(weights)
+
+
+def _learn(corpus: Corpus, links: Links, table: PhraseTable) -> tuple[Learned, _Scorer]:
+    source, target, counts = _count_links(corpus, links)
+    # With a place for NULL at the end, where -1 finds it.
+    source_totals = np.zeros(len(table.sources.vocabulary) + 1)
+    target_totals = np.zeros(len(table.targets.vocabulary) + 1)
+    np.add.at(source_totals, source, counts)
+    np.add.at(target_totals, target, counts)
+    of_source = (counts / target_totals[target]).astype(np.float32)
+    of_target = (counts / source_totals[source]).astype(np.float32)
+
+    def words(own: Array, other: Array, probabilities: Array, totals: Array, null_total: float) -> Array:
+        described = np.empty(len(totals), _WORD)
+        described["unseen"], described["given_null"] = 1 / (totals + 1), 1 / (null_total + 1)
+        described["given_null"][own[other == NULL]] = probabilities[other == NULL]
+        return described
+
+    source_words = words(source, target, of_source, source_totals, target_totals[NULL])
+    target_words = words(target, source, of_target, target_totals, source_totals[NULL])
+    entries = np.zeros(1 << (2 * len(counts)).bit_length(), _ENTRY)
+    order = np.argsort(-counts, kind="stable")  # the commonest links get their first choice of slot
+    _enter(source[order], target[order], of_source[order], of_target[order], entries)
+    scorer = _Scorer(
+        _Side(table.sources.ids, source_words, table.patterns.source),
+        _Side(table.targets.ids, target_words, table.patterns.target),
+        table.patterns.offsets,
+        entries,
+        max(int(text.lengths.max(initial=0)) for text in (table.sources, table.targets)),
+    )
+    return {"source": source, "target": target, **dict(zip(DIRECTIONS, (of_source, of_target)))}, scorer
+
+
+def _count_links(corpus: Corpus, links: Links) -> tuple[Array, Array, Array]:
+    """The distinct pairs of linked words, in order, and their counts. An unlinked word is linked to `NULL`."""
+
+    def count(shard: range) -> tuple[Array, Array]:
+        some, their_links = corpus.take(shard), links.take(shard)
+        source, lone_source = _linked_words(some.source.ids, their_links.source, their_links.offsets)
+        target, lone_target = _linked_words(some.target.ids, their_links.target, their_links.offsets)
+        keys = np.concatenate([source << 32 | target, lone_source << 32, lone_target])
+        return np.unique(keys, return_counts=True)
+
+    keys, counts = map(np.concatenate, zip(*map(count, shards(corpus.source.lengths, 1 << 18))))
+    distinct, numbers = np.unique(keys, return_inverse=True)
+    source, target = (distinct >> 32).astype(np.int32) - 1, distinct.astype(np.int32) - 1
+    return source, target, np.bincount(numbers, counts)
+
+
+def _linked_words(text: Ragged, positions: Array, offsets: Array) -> tuple[Array, Array]:
+    """The word at one end of each link, and the unlinked words, all numbered from 1."""
+    words = text.values.astype(np.int64) + 1
+    places = np.repeat(text.offsets[:-1], np.diff(offsets)) + positions
+    return words[places], np.delete(words, places)
+
+
+@kernel(inline=True)
+def _find(entries: Array, source: Int, target: Int) -> tuple[Int, Int]:
+    """The key of two words, and the slot where it is or would go."""
+    key = (np.int64(source) + 1) << 32 | (np.int64(target) + 1)
+    mask = np.uint64(len(entries) - 1)
+    slot = extend_hash(EMPTY_HASH, key) & mask
+    while entries[slot].key != key and entries[slot].key != 0:
+        slot = (slot + np.uint64(1)) & mask
+    return key, slot
+
+
+@kernel
+def _enter(source: Array, target: Array, of_source: Array, of_target: Array, entries: Array) -> None:
+    for pair in range(len(source)):
+        key, slot = _find(entries, source[pair], target[pair])
+        entry = entries[slot]
+        entry.key, entry.of_source, entry.of_target = key, of_source[pair], of_target[pair]
+
+
+@kernel(inline=True)
+def _product(side: _Side, words: Array, sums: Array) -> Float:
+    """The product of each word's mean probability. Leaves the sums cleared."""
+    product = 1.0
+    for position in range(len(words)):
+        summed, alone = sums[position], side.words[np.uint32(words[position])].given_null
+        product *= (summed.total + alone * (summed.links == 0)) / max(summed.links, np.float32(1))
+        summed.total, summed.links = 0, 0
+    return product
+
+
+@kernel
+def _weigh(
+    scorer: _Scorer, source: Array, target: Array, pattern: Array, sums: Array, weights: Array
+) -> None:
+    sources, targets, last = scorer.source.phrases, scorer.target.phrases, len(source) - 1
+    source_sums, target_sums = sums[0], sums[1]
+    for row in range(len(source)):
+        far, near = min(row + 16, last), min(row + 8, last)
+        prefetch(targets.offsets, target[far])
+        prefetch(scorer.patterns, pattern[far])
+        prefetch(targets.values, targets.offsets[target[near]])
+        prefetch(scorer.source.positions, scorer.patterns[pattern[near]])
+        prefetch(scorer.target.positions, scorer.patterns[pattern[near]])
+
+        source_words = sources.values[sources.offsets[source[row]] : sources.offsets[source[row] + 1]]
+        target_words = targets.values[targets.offsets[target[row]] : targets.offsets[target[row] + 1]]
+        for link in range(scorer.patterns[pattern[row]], scorer.patterns[pattern[row] + 1]):
+            i, j = np.uint16(scorer.source.positions[link]), np.uint16(scorer.target.positions[link])
+            entry = scorer.entries[_find(scorer.entries, source_words[i], target_words[j])[1]]
+            source_sums[i].total += (
+                entry.of_source if entry.key else scorer.target.words[target_words[j]].unseen
+            )
+            target_sums[j].total += (
+                entry.of_target if entry.key else scorer.source.words[source_words[i]].unseen
+            )
+            source_sums[i].links += 1
+            target_sums[j].links += 1
+        weights[row, 0] = _product(scorer.source, source_words, source_sums)
+        weights[row, 1] = _product(scorer.target, target_words, target_sums)

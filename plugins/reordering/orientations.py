@@ -1,0 +1,238 @@
+"""How each phrase pair tends to lie against its neighbours, counted from where it occurs.
+
+A pair is monotone or swapped if something touches the matching corner of its box: a link in the word model
+(Koehn and others 2005), also another extracted pair in the phrase model (Tillmann 2004), and also a consistent
+block of any size in the hierarchical one (Galley and Manning 2008). Otherwise it is discontinuous.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from phraseloom.api import (
+    Array,
+    Corpus,
+    Int,
+    Links,
+    Occurrences,
+    Phrases,
+    Ragged,
+    Workers,
+    kernel,
+    number_keys,
+    offsets_of,
+    shards,
+)
+from phraseloom.plugins.extractors.blocks import Linked
+
+Model: TypeAlias = Literal["word", "phrase", "hierarchical"]
+
+MONO, SWAP, LEFT, RIGHT = range(4)
+"""The columns of a distribution. With three, `LEFT` stands for a jump either way."""
+
+# What a cell of a grid holds. The target runs downwards. A corner's flag is that of an extracted pair, and
+# times `_BLOCK` that of a consistent block.
+_TOP_LEFT, _TOP_RIGHT, _BOTTOM_LEFT, _BOTTOM_RIGHT = 1, 2, 4, 8
+_BLOCK = 16
+_LINK = 256
+
+
+class OrientationScores(NamedTuple):
+    """Each row's distributions. Equal ones have equal indices."""
+
+    backward: Array  # int32[rows], in `distributions`: against the phrase before it in the translation
+    forward: Array  # int32[rows]: against the phrase after it
+    distributions: Array  # float32[distinct, 3 or 4]: natural logs
+
+
+def orientation_scores(
+    phrases: Phrases,
+    model: Model,
+    orientations: Literal["msd", "mslr"],
+    smoothing: float,
+    moses_quirks: bool,
+    workers: Workers,
+) -> OrientationScores:
+    """Count the orientations of each row, add `smoothing` to each count, and normalise.
+
+    A jump goes left or right by the links of the nearest linked target word. With `moses_quirks`, it goes right
+    unless Moses's own test finds otherwise, and forward orientations look at the boxes that end on the next
+    target word, not at those that start there.
+    """
+    width = 3 if orientations == "msd" else 4
+    labels = [_label(found, model, width, moses_quirks, workers) for found in phrases.occurrences]
+    backward, forward = np.empty((2, len(phrases.table)), np.int32)
+
+    def number(rows: range, counts: Array) -> tuple[slice, Array]:
+        run = slice(rows.start, rows.stop)
+        numbers, distinct = _distinct(counts.reshape(-1, width))
+        backward[run], forward[run] = numbers[0::2], numbers[1::2]
+        return run, distinct
+
+    parts = list(phrases.tally(labels, 2 * width, number, workers))
+    counts = np.concatenate([np.empty((0, width)), *(distinct for _, distinct in parts)]) + smoothing
+    probabilities = np.maximum(counts / counts.sum(axis=1, keepdims=True), np.exp(-100.0))
+    numbers, distributions = _distinct(np.log(probabilities).astype(np.float32))
+    for run, distinct in parts:
+        own, numbers = np.split(numbers, [len(distinct)])
+        backward[run], forward[run] = own.take(backward[run]), own.take(forward[run])
+    return OrientationScores(backward, forward, distributions)
+
+
+def _distinct(rows: Array) -> tuple[Array, Array]:
+    """Number the rows of a float32 matrix. Returns the numbers, and the rows that they stand for."""
+    bits = Ragged(rows.view(np.int32).ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
+    numbers, firsts = number_keys(bits.hashes())
+    return numbers, rows[firsts]
+
+
+def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, workers: Workers) -> Array:
+    """uint8[occurrences, 2]: the backward orientation of each, and `width` plus the forward one."""
+    labels = np.empty((len(found.boxes), 2), np.uint8)
+    sides = np.maximum(found.corpus.source.lengths, found.corpus.target.lengths) + 2
+    parts = shards(sides * sides, 1 << 19)
+    cuts = np.searchsorted(found.boxes["sentence"], np.array([part.start for part in parts[1:]], np.int32))
+    below = (_BOTTOM_LEFT, _BOTTOM_RIGHT) if moses_quirks else (_TOP_LEFT, _TOP_RIGHT)
+
+    def label(part: tuple[range, Array, Array]) -> None:
+        shard, boxes, out = part[0], part[1].copy(), part[2]
+        boxes["sentence"] -= shard.start
+        corpus, links = found.corpus.take(shard), found.links.take(shard)
+        linked, grids = Linked.of(corpus, links), _Grids.of(corpus, links)
+        if model != "word":
+            _mark_pairs(grids, boxes)
+        if model == "hierarchical":
+            _mark_blocks(grids, linked, linked.tight_boxes())
+        _orient(grids, linked, boxes, *below, out)
+        if moses_quirks:
+            _redirect_as_moses(grids, boxes, model, out)
+        np.minimum(out, width - 1, out=out)
+        out[:, 1] += width
+
+    workers.run(
+        label, list(zip(parts, np.split(found.boxes, cuts), np.split(labels, cuts))), "Counting orders"
+    )
+    return labels
+
+
+class _Grids(NamedTuple):
+    """A cell for each source and target word of each sentence pair, with a border one cell wide."""
+
+    cells: Array  # uint16 flags
+    origins: Array  # int64[pairs]: the cell of the two first words
+    widths: Array  # int64[pairs]: the cells in a target word's row
+
+    @classmethod
+    def of(cls, corpus: Corpus, links: Links) -> _Grids:
+        """Grids with the links marked, and a link just outside each end of the pair."""
+        widths = corpus.source.lengths + 2
+        offsets = offsets_of(widths * (corpus.target.lengths + 2))
+        cells, origins = np.zeros(offsets[-1], np.uint16), offsets[:-1] + widths + 1
+        sizes = np.diff(links.offsets)
+        cells[np.repeat(origins, sizes) + np.repeat(widths, sizes) * links.target + links.source] = _LINK
+        cells[offsets[:-1]] = cells[offsets[1:] - 1] = _LINK
+        return cls(cells, origins, widths)
+
+
+@kernel(inline=True)
+def _cell(grids: _Grids, sentence: Int, source: Int, target: Int) -> Int:
+    pair = np.uint32(sentence)
+    return np.uint64(grids.origins[pair] + grids.widths[pair] * target + source)
+
+
+@kernel
+def _mark_pairs(grids: _Grids, boxes: Array) -> None:
+    for box in boxes:
+        for corner in range(4):
+            source = box.source_end - 1 if corner & 1 else box.source_start
+            target = box.target_end - 1 if corner & 2 else box.target_start
+            grids.cells[_cell(grids, box.sentence, source, target)] |= 1 << corner
+
+
+@kernel
+def _mark_blocks(grids: _Grids, linked: Linked, tight: Array) -> None:
+    """Mark each corner of each tight box, and the cells that it can move to over unlinked words."""
+    for box in tight:
+        for corner in range(4):
+            source = box.source_end - 1 if corner & 1 else box.source_start
+            target = box.target_end - 1 if corner & 2 else box.target_start
+            if grids.cells[_cell(grids, box.sentence, source, target)] & _BLOCK << corner:
+                continue
+            across = linked.source.values[linked.source.offsets[box.sentence] + source]
+            down = linked.target.values[linked.target.offsets[box.sentence] + target]
+            left, right = (source, np.int64(across.after)) if corner & 1 else (across.before + 1, source + 1)
+            top, bottom = (target, np.int64(down.after)) if corner & 2 else (down.before + 1, target + 1)
+            for row in range(top, bottom):
+                for column in range(left, right):
+                    grids.cells[_cell(grids, box.sentence, column, row)] |= _BLOCK << corner
+
+
+@kernel(inline=True)
+def _orientation(mono: Int, swap: Int, mono_corner: Int, swap_corner: Int, leftwards: bool) -> int:
+    """Judge by the cells at two corners of a box, and the corners that a neighbour would have in them."""
+    if mono & ~swap & _LINK or mono & mono_corner * (1 + _BLOCK):
+        return MONO
+    if swap & ~mono & _LINK or swap & swap_corner * (1 + _BLOCK):
+        return SWAP
+    return LEFT if leftwards else RIGHT
+
+
+@kernel
+def _orient(
+    grids: _Grids, linked: Linked, boxes: Array, next_mono: int, next_swap: int, labels: Array
+) -> None:
+    for index in range(len(boxes)):
+        box, cells = boxes[index], grids.cells
+        words = linked.target.values[
+            linked.target.offsets[box.sentence] : linked.target.offsets[box.sentence + 1]
+        ]
+        left, right, above, below = box.source_start - 1, box.source_end, box.target_start - 1, box.target_end
+        has_words = box.target_start < box.target_end
+        before = words[box.target_start].before if has_words else -1
+        after = words[box.target_end - 1].after if has_words else len(words)
+
+        mono, swap = (
+            cells[_cell(grids, box.sentence, left, above)],
+            cells[_cell(grids, box.sentence, right, above)],
+        )
+        leftwards = before >= 0 and words[before].first >= right
+        labels[index, 0] = _orientation(
+            mono, swap, np.int64(_BOTTOM_RIGHT), np.int64(_BOTTOM_LEFT), leftwards
+        )
+
+        mono, swap = (
+            cells[_cell(grids, box.sentence, right, below)],
+            cells[_cell(grids, box.sentence, left, below)],
+        )
+        leftwards = after < len(words) and words[after].last <= left
+        labels[index, 1] = _orientation(mono, swap, next_mono, next_swap, leftwards)
+
+
+def _redirect_as_moses(grids: _Grids, boxes: Array, model: Model, labels: Array) -> None:
+    """Give each jump the direction that Moses does, by what lies further out in the neighbouring row."""
+    for column in 0, 1:
+        jumps = np.flatnonzero(labels[:, column] >= LEFT)
+        some = boxes[jumps]
+        width = grids.widths[some["sentence"]]
+        row = grids.origins[some["sentence"]] + width * (
+            some["target_end"] if column else some["target_start"] - 1
+        )
+        # Moses takes in the corners themselves for links, and never the last source word for boxes.
+        margin = int(model != "word")
+        lefts = row, row + some["source_start"] - margin
+        rights = row + some["source_end"] + margin, row + width - 2 - margin
+        leftwards = np.zeros(len(jumps), np.bool_)
+        for scale in (_BLOCK, 1) if margin else (0,):  # an extracted pair overrules a block
+            on_left = _any_between(grids.cells & (_BOTTOM_RIGHT * scale or _LINK), *lefts)
+            on_right = _any_between(grids.cells & (_BOTTOM_LEFT * scale or _LINK), *rights)
+            mono_side, swap_side = (on_right, on_left) if column else (on_left, on_right)
+            leftwards = (leftwards | swap_side) & ~mono_side
+        labels[jumps, column] = np.where(leftwards, LEFT, RIGHT)
+
+
+def _any_between(flags: Array, starts: Array, ends: Array) -> Array:
+    totals = offsets_of(flags)
+    found: Array = totals[ends] > totals[starts]
+    return found
