@@ -27,7 +27,7 @@ from phraseloom.api import (
     prefetch,
     read_lines,
 )
-from phraseloom.plugins.features.ngrams import kneser_ney
+from phraseloom.plugins.features.ngrams import arpa, kneser_ney
 from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, Model, advance, build
 from phraseloom.plugins.features.ngrams.levels import END
 
@@ -40,18 +40,27 @@ class NgramLm(Feature):
 
     order: The length of the longest n-grams, from 1 to 10.
     text: Files of more text in the target language, a sentence a line, to learn from beside the corpus.
-    encoding: The encoding of those files.
+    path: An ARPA file to use instead of learning from any text. Its own order holds.
+    encoding: The encoding of `text` and `path`.
     """
 
     order: int = attrs.field(default=5, validator=[attrs.validators.ge(1), attrs.validators.le(10)])
     text: tuple[Path, ...] = ()
+    path: Path | None = None
     encoding: str = "utf-8"
+
+    def __attrs_post_init__(self) -> None:
+        if self.path and self.text:
+            raise ValueError("'path' gives a finished model, so it can't be combined with 'text'")
 
     def weights(self) -> dict[str, float]:
         return {"log-probability": 0.5}
 
     def train(self, training: Training) -> Learned:
-        model = build(kneser_ney.estimate(self._all_text(training), self.order))
+        if self.path:
+            model = build(arpa.read(self.path, self.encoding))
+        else:
+            model = build(kneser_ney.estimate(self._all_text(training), self.order))
         return {**model._asdict(), "numbers": model.numbers(training.corpus.target.vocabulary.words)}
 
     def estimate_pairs(self, learned: Learned, table: PhraseTable) -> Array:
@@ -71,6 +80,11 @@ class NgramLm(Feature):
             more = training.split_target(more.take(np.flatnonzero(more.lengths))).within(text.vocabulary)
             text = Text(Ragged.concatenate([text.ids, more.ids]), more.vocabulary)
         return text
+
+
+def write_arpa(learned: Learned, path: Path) -> None:
+    """Write what `NgramLm` learned as an ARPA file, gzipped if the name ends in `.gz`."""
+    arpa.write(_model(learned), path)
 
 
 def _read_only(array: Array) -> Array:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import Array, Float, Int, Ragged, Vocabulary, kernel, prefetch, runs, shards
-from phraseloom.plugins.features.ngrams.levels import MARKERS, START, UNKNOWN, Level, Ngrams
+from phraseloom.plugins.features.ngrams.levels import MARKERS, START, UNKNOWN, Level, Listing, Ngrams
 
 CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("state", np.uint32)], align=True)
 NO_CONTEXT = 0
@@ -195,14 +195,6 @@ def _add_successors(level: Level, before: Array, after: Array, cells: Array) -> 
 
 
 # Listing
-
-
-class Listing(NamedTuple):
-    """The n-grams of one order, spelt out."""
-
-    words: Array  # int32[n-grams, order]
-    score: Array  # float32, as in a `Level`
-    backoff: Array
 
 
 def listings(model: Model) -> Iterator[Listing]:

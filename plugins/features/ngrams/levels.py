@@ -26,3 +26,11 @@ class Ngrams(NamedTuple):
 
     vocabulary: Vocabulary
     levels: list[Level]  # from unigrams up
+
+
+class Listing(NamedTuple):
+    """The n-grams of one order, spelt out."""
+
+    words: Array  # int32[n-grams, order]
+    score: Array  # float32, as in a `Level`
+    backoff: Array

@@ -1,0 +1,67 @@
+"""Linking listed n-grams to their contexts and suffixes, and restoring those that pruning took out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phraseloom.api import Array, Ragged, number_keys
+from phraseloom.plugins.features.ngrams.levels import Level, Listing
+
+
+class RepeatError(Exception):
+    """A row of a listing repeats an earlier one."""
+
+    def __init__(self, order: int, row: int) -> None:
+        self.order, self.row = order, row
+
+
+def link(listings: Sequence[Listing]) -> list[Level]:
+    """The levels of a model whose unigrams list every word.
+
+    A context or suffix that is missing gets the score that backing off gives it, so no score changes.
+    """
+    spelt, links = _close(listings)
+    unigrams, root = listings[0], np.zeros(len(spelt[0]), np.int32)
+    by_word = np.argsort(unigrams.words[:, 0])
+    levels = [
+        Level(unigrams.words[by_word, 0], root, root, unigrams.score[by_word], unigrams.backoff[by_word])
+    ]
+    links[:1] = [(words[:, 0].copy(), words[:, 1].copy()) for words in spelt[1:2]]
+    for listing, words, (context, suffix) in zip(listings[1:], spelt[1:], links):
+        restored = slice(len(listing.words), None)
+        scores = levels[-1].backoff[context[restored]] + levels[-1].score[suffix[restored]]
+        score = np.concatenate([listing.score, scores])
+        backoff = np.concatenate([listing.backoff, np.zeros_like(scores)])
+        levels.append(Level(words[:, -1].copy(), context, suffix, score, backoff))
+    levels[-1].backoff[:] = 0  # The longest n-grams are never a context, whatever a file says.
+    return levels
+
+
+def _close(listings: Sequence[Listing]) -> tuple[list[Array], list[tuple[Array, Array]]]:
+    """The words of each order, with the missing n-grams last; and from bigrams up, contexts and suffixes."""
+    spelt: list[Array] = []
+    links: list[tuple[Array, Array]] = []
+    longer = np.empty((0, len(listings) + 1), np.int32)
+    for listed, _, _ in reversed(listings):
+        numbers, firsts = number_keys(
+            np.concatenate([*map(_hashes, (listed, longer[:, :-1], longer[:, 1:]))])
+        )
+        own, context, suffix = np.split(numbers, [len(listed), len(listed) + len(longer)])
+        if len(repeats := np.flatnonzero(own != np.arange(len(own)))):
+            raise RepeatError(listed.shape[1], int(repeats[0]))
+        contexts, suffixes = _split_at(firsts[len(listed) :] - len(listed), len(longer))
+        longer = np.concatenate([listed, longer[contexts, :-1], longer[suffixes, 1:]])
+        spelt.insert(0, longer)
+        links.insert(0, (context, suffix))
+    return spelt, links[:-1]
+
+
+def _split_at(places: Array, middle: int) -> tuple[Array, Array]:
+    """Ascending places in two arrays that were joined, as places in each."""
+    return places[places < middle], places[places >= middle] - middle
+
+
+def _hashes(rows: Array) -> Array:
+    return Ragged(rows.flatten(), np.arange(len(rows) + 1) * rows.shape[1]).hashes()
