@@ -1,0 +1,127 @@
+"""Cutting words into pieces: words proper, numbers, addresses, tags, placeholders and punctuation."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container
+
+import numpy as np
+
+from phraseloom.api import Text, Vocabulary
+from phraseloom.plugins.segmenters.scripts import APOSTROPHES, EXTENDER, LETTER, UNSPACED, pattern
+
+TAG = r"""
+    </?[A-Za-z][\w:.\-]*+
+    (?:\ [\w:.\-]++ (?:=(?:"[^"<>]*+"|'[^'<>]*+'|[^\ "'<>]++))? )*+
+    \ ?/?>
+"""
+ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|\#[0-9]{1,7}|\#[xX][0-9A-Fa-f]{1,6});"
+_TEMPLATE = r"\{\{\ ?[\w.|\-]++\ ?\}\}"
+_PLACEHOLDER = rf"""
+    {_TEMPLATE}
+  | [$%\#]?\{{[\w.,:!<>+\#%\-]*+\}}
+  | (?<![0-9]) %(?:[0-9]+\$|\(\w+\))? [\-+\#]?[0-9]*+(?:\.[0-9]+)? (?:ll?|h|z)?[sdiufFeEgGxXocpr@]
+  | (?<!{LETTER}) [$@\#] (?![0-9]) {LETTER} [{LETTER}{EXTENDER}]*+
+"""
+_IN_URL = rf"[{LETTER}{EXTENDER}/\#=&%~+@$*\-]"
+_ADDRESS = rf"""
+    (?:[A-Za-z]{{2,8}}://|www\.) (?: [.,:;!?']*+ (?:{_IN_URL}|\({_IN_URL}*+\)) )++
+  | {LETTER}[{LETTER}.+\-]{{0,63}}+ @ [{LETTER}\-]++ (?:\.[{LETTER}\-]++)++
+"""
+_WORD = rf"""
+    (?: (?<![\w\p{{P}}--\p{{Ps}}]) [\-−+.] (?=\d) )?
+    {LETTER} [{LETTER}{EXTENDER}׳]*+
+    (?:
+        (?: [{APOSTROPHES}\-‐‑.·״] | (?<=\d)[,:/٫٬](?=\d) | (?<=\p{{Hebrew}})"(?=\p{{Hebrew}}) | (?!{ENTITY})& )
+        {LETTER} [{LETTER}{EXTENDER}׳]*+
+    )*+
+    (?:\.(?!\.))?
+"""
+RUN = rf"{UNSPACED}[{UNSPACED}{EXTENDER}]*+"
+
+_PIECE = pattern(
+    rf"{RUN} | {_ADDRESS} | {_WORD} | {TAG} | {ENTITY} | {_PLACEHOLDER} | \.{{2,}} | -{{2,}} | `` | '' | %% | \X"
+)
+_WITH_SPACES = pattern(rf"({TAG}|{_TEMPLATE})")
+_LOOKS_ABBREVIATED = pattern(r"(?: \p{Lu} | [A-Z][b-df-hj-np-tv-xz]{1,3} | \p{L}{1,2}(?:\.-?\p{L})+ )\.")
+_CONTRACTION = pattern(rf"([\w.\-]+)([{APOSTROPHES}])(\p{{L}}[\w\-]*)\.?")
+_STOPS_AND_COMMAS = tuple(".,。、，،।")
+
+
+def gather_tags(text: Text) -> Text:
+    """Make one word, with spaces inside, of the words that a tag or a placeholder spans."""
+    if not text.vocabulary.where(lambda word: "<" in word or "{{" in word).any():
+        return text
+
+    def gather(words: list[str]) -> list[str]:
+        parts = _WITH_SPACES.split(" ".join(words))
+        parts[::2] = (between.replace(" ", "\n") for between in parts[::2])
+        return "".join(parts).split("\n") if words else []
+
+    return text.map_sentences(gather)
+
+
+def cut(words: Vocabulary, whole: Container[str] = ()) -> Text:
+    """A line of pieces for each word. A piece still has its clitics, and the full stop after it."""
+    return Text.from_sentences(
+        (word,) if (word.isascii() and word.isalnum()) or word in whole else _PIECE.findall(word)
+        for word in words.words
+    )
+
+
+def trim(piece: str, whole: Container[str], clitics: Container[str]) -> list[str]:
+    """Part a piece from its clitics, and from its full stop unless it is an abbreviation."""
+    if piece.isalnum() or piece in whole:
+        return [piece]
+    if piece[-1] == "." and piece[-2:-1] not in ("", "."):
+        return [piece] if _LOOKS_ABBREVIATED.fullmatch(piece) else [*trim(piece[:-1], whole, clitics), "."]
+    if match := _CONTRACTION.fullmatch(piece):
+        left, apostrophe, right = match.groups()
+        if f"{left.lower()}'" in clitics:
+            return [left + apostrophe, right]
+        if f"'{right.lower()}" in clitics:
+            return [left, apostrophe + right]
+    return [piece]
+
+
+def is_tokenised(text: Text) -> bool:
+    """Whether most full stops and commas stand alone."""
+    counts = text.frequencies()
+    alone = counts[text.vocabulary.where(_STOPS_AND_COMMAS.__contains__)].sum()
+    return bool(
+        2 * alone > counts[text.vocabulary.where(lambda word: word.endswith(_STOPS_AND_COMMAS))].sum()
+    )
+
+
+def learn_abbreviations(text: Text, entries: Text) -> Vocabulary:
+    """The short words that usually have a full stop, and end a line less often than sentences do."""
+    last_words = text.ids.values[text.ids.offsets[1:][text.lengths > 0] - 1]
+    owners, pieces = entries.ids.owners, entries.vocabulary
+    total, final = (
+        np.bincount(entries.ids.values, counts[owners], len(pieces))
+        for counts in (text.frequencies(), np.bincount(last_words, minlength=len(text.vocabulary)))
+    )
+    stopped = np.flatnonzero(pieces.where(lambda piece: piece[-1] == "." and piece[:-1].isalpha()))
+    words = [pieces.words[piece] for piece in stopped]
+    bare = np.append(total, 0)[pieces.find(word[:-1] for word in words)]
+    inner, final = (total - final)[stopped], final[stopped]
+    expected_final = inner * final.sum() / max(total[stopped].sum(), 1)
+    likely = (inner > bare) & (expected_final > np.maximum(final, 1))
+    return Vocabulary(word for word, wanted in zip(words, likely) if wanted and len(word) <= 7)
+
+
+def learn_clitics(text: Text, entries: Text) -> Vocabulary:
+    """The common forms that an apostrophe joins to other words, such as `'s` or `l'`.
+
+    A language has them on one side, and that is the side with the fewer distinct forms.
+    """
+    counts = np.bincount(entries.ids.values, text.frequencies()[entries.ids.owners])
+    before: Counter[str] = Counter()
+    after: Counter[str] = Counter()
+    for piece, count in zip(entries.vocabulary.words, counts.tolist()):
+        if ("'" in piece or "’" in piece) and (match := _CONTRACTION.fullmatch(piece.lower())):
+            before[f"{match[1]}'"] += int(count)
+            after[f"'{match[3]}"] += int(count)
+    forms = min(after, before, key=len)
+    enough = max(3, forms.total() // 500)
+    return Vocabulary(form for form, count in forms.items() if count >= enough)
