@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import EMPTY_HASH, Array, Float, Int, Ragged, counted, extend_hash, kernel, lengths_of
+from phraseloom.api import (
+    EMPTY_HASH,
+    Array,
+    Float,
+    Int,
+    Ragged,
+    Record,
+    counted,
+    extend_hash,
+    kernel,
+    lengths_of,
+)
 from phraseloom.plugins.features.ngrams.levels import Listing
 
 LN_10 = math.log(10)
@@ -73,7 +84,7 @@ def _slot(lexicon: Lexicon, hashed: Int) -> Int:
 @kernel
 def _enter(lexicon: Lexicon, hashes: Array, numbers: Array) -> None:
     for word in range(len(hashes)):
-        entry = lexicon.slots[_slot(lexicon, hashes[word])]
+        entry: Record = lexicon.slots[_slot(lexicon, hashes[word])]
         entry.hash, entry.number, entry.used = hashes[word], numbers[word], True
 
 
@@ -94,7 +105,7 @@ def _parse(data: Array, lexicon: Lexicon, room: Listing, lines: Array) -> tuple[
             hashed = EMPTY_HASH
             for letter in data[start:end]:
                 hashed = extend_hash(hashed, letter)
-            entry = lexicon.slots[_slot(lexicon, hashed)]
+            entry: Record = lexicon.slots[_slot(lexicon, hashed)]
             if not entry.used:
                 return found, _WORD, start, end
             room.words[found, field - 1] = entry.number

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, Ragged, Vocabulary, kernel, prefetch, runs, shards
+from phraseloom.api import Array, Float, Int, Ragged, Record, Vocabulary, kernel, prefetch, runs, shards
 from phraseloom.plugins.features.ngrams.levels import MARKERS, START, UNKNOWN, Level, Listing, Ngrams
 
 CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("state", np.uint32)], align=True)
@@ -29,6 +29,8 @@ NO_CONTEXT = 0
 _SIZE_BITS = 5  # The low bits of a head's key hold log2 of the size of its table.
 _SIZE_MASK = (1 << _SIZE_BITS) - 1
 _AHEAD = 16
+_LANES = 32
+_LANE = np.dtype([("row", np.uint64), ("place", np.int64), ("state", np.int64), ("total", np.float64)])
 
 
 class Model(NamedTuple):
@@ -49,10 +51,11 @@ class Model(NamedTuple):
 
     def score(self, phrases: Ragged, numbers: Array, state: int = NO_CONTEXT) -> Array:
         """The float32 ln probability of each phrase after a state. Word `w` is the model's `numbers[w]`."""
-        scores = np.empty(phrases.size, np.float32)
+        scores = np.zeros(phrases.size, np.float32)
         for shard in shards(phrases.size, 1 << 16):
             words, offsets = phrases.take(shard)
-            _score_rows(self.cells, Ragged(numbers.take(words), offsets), state, scores[shard.start :])
+            lanes = np.empty(_LANES, _LANE)
+            _score_rows(self.cells, Ragged(numbers.take(words), offsets), state, lanes, scores[shard.start :])
         return scores
 
 
@@ -70,10 +73,16 @@ def _filter_bit(hashed: Int) -> Int:
 
 
 @kernel(inline=True)
+def _home(cells: Array, state: Int, word: Int) -> tuple[Int, Int]:
+    """The slot of a block's table where the search for a word starts, and the table's size minus 1."""
+    bits = np.int64(cells[np.uint64(state)].key) & _SIZE_MASK
+    return (_hashed(word) << bits) >> 32, (1 << bits) - 1
+
+
+@kernel(inline=True)
 def _probe(cells: Array, state: Int, word: Int) -> Int:
     """The cell of a block that holds a word, or else an unused one, or any one if its table is full."""
-    bits = np.int64(cells[np.uint64(state)].key) & _SIZE_MASK
-    mask, slot = (1 << bits) - 1, (_hashed(word) << bits) >> 32
+    slot, mask = _home(cells, state, word)
     last = (slot - 1) & mask
     while True:
         place = np.uint64(state + 1 + slot)
@@ -95,18 +104,33 @@ def advance(cells: Array, state: Int, word: Int) -> tuple[Float, Int]:
                 return score + cell.score, np.int64(cell.state)
         score += head.score
         state = np.int64(head.state)
-    cell = cells[np.uint64(1 + word)]
-    return score + cell.score, np.int64(cell.state)
+    unigram: Record = cells[np.uint64(1 + word)]
+    return score + unigram.score, np.int64(unigram.state)
 
 
 @kernel
-def _score_rows(cells: Array, phrases: Ragged, start: Int, scores: Array) -> None:
-    for row in range(len(phrases.offsets) - 1):
-        total, state = 0.0, start
-        for place in range(phrases.offsets[row], phrases.offsets[row + 1]):
-            score, state = advance(cells, state, np.int64(phrases.values[np.uint64(place)]))
-            total += score
-        scores[row] = total
+def _score_rows(cells: Array, phrases: Ragged, start: Int, lanes: Array, scores: Array) -> None:
+    """Several phrases advance in turn, a word at a time, so that they wait for memory together."""
+    words, offsets = phrases
+    row = busy = 0
+    while busy or row < len(offsets) - 1:
+        while busy < len(lanes) and row < len(offsets) - 1:
+            lane = lanes[busy]
+            lane.row, lane.place, lane.state, lane.total = row, offsets[row], start, 0.0
+            busy += offsets[row] < offsets[row + 1]
+            row += 1
+        for lane in lanes[:busy]:
+            prefetch(cells, lane.state + 1 + _home(cells, lane.state, words[np.uint64(lane.place)])[0])
+        unfinished = 0
+        for lane in lanes[:busy]:
+            score, state = advance(cells, lane.state, np.int64(words[np.uint64(lane.place)]))
+            prefetch(cells, state)
+            prefetch(cells, state + 2)
+            kept = lanes[np.uint64(unfinished)]
+            kept.row, kept.place, kept.state, kept.total = lane.row, lane.place + 1, state, lane.total + score
+            scores[kept.row] = kept.total
+            unfinished += kept.place < offsets[kept.row + np.uint64(1)]
+        busy = unfinished
 
 
 # Building
@@ -116,19 +140,16 @@ class _Blocks(NamedTuple):
     """Where the n-grams of one level go as contexts."""
 
     bits: Array  # int8: log2 of the size of its table; -1 for no block, if it can't change a later score
-    room: Array  # uint32: the cells that its block takes, with those of all the contexts that end in it
+    room: Array  # uint32: the cells for its block and all that end in it; once placed, the first that's free
     state: Array  # uint32: its block, or else that of its longest suffix that has one
-    free: Array  # uint32: the first cell of its room that isn't given out yet
 
 
 def build(ngrams: Ngrams) -> Model:
     """Lay out n-grams for queries."""
     plan = _plan(ngrams.levels)
-    words = len(ngrams.levels[0].word)
-    cells = np.zeros(1 + words + int(plan[-1].room.sum()), CELL)
-    shorter = _Blocks(
-        np.zeros(1, np.int8), *(np.array([value], np.uint32) for value in (len(cells), NO_CONTEXT, 1 + words))
-    )
+    root = 1 + len(ngrams.levels[0].word)
+    cells = np.zeros(root + int(plan[-1].room.sum()), CELL)
+    shorter = _Blocks(np.zeros(1, np.int8), np.array([root], np.uint32), np.array([NO_CONTEXT], np.uint32))
     for level in ngrams.levels:
         blocks = plan.pop()
         _place_heads(level, shorter, blocks, cells)
@@ -141,10 +162,10 @@ def build(ngrams: Ngrams) -> Model:
 def _plan(levels: Sequence[Level]) -> list[_Blocks]:
     """The sizes of the blocks of each level, from the highest order down."""
     bits, room = np.full(len(levels[-1].word), -1, np.int8), np.zeros(len(levels[-1].word), np.uint32)
-    plan = [_Blocks(bits, room, np.empty_like(room), np.empty_like(room))]
+    plan = [_Blocks(bits, room, np.empty_like(room))]
     for level, longer in zip(levels[-2::-1], levels[:0:-1]):
         bits, room = np.empty(len(level.word), np.int8), np.zeros(len(level.word), np.uint32)
-        plan.append(_Blocks(bits, room, np.empty_like(room), np.empty_like(room)))
+        plan.append(_Blocks(bits, room, np.empty_like(room)))
         _size_blocks(level, longer, plan[-1], plan[-2].room)
     return plan
 
@@ -170,10 +191,10 @@ def _place_heads(level: Level, shorter: _Blocks, blocks: _Blocks, cells: Array) 
     rows = len(level.word)
     for row in range(rows):
         suffix, bits = level.suffix[row], np.int64(blocks.bits[row])
-        place = np.int64(shorter.free[suffix])
-        shorter.free[suffix] += blocks.room[row]
+        place = np.int64(shorter.room[suffix])
+        shorter.room[suffix] += blocks.room[row]
         blocks.state[row] = place if bits >= 0 else np.int64(shorter.state[suffix])
-        blocks.free[row] = place + 1 + (1 << bits) if bits >= 0 else place
+        blocks.room[row] = place + 1 + (1 << bits) if bits >= 0 else place
     for row in range(rows):
         prefetch(cells, blocks.state[min(row + _AHEAD, rows - 1)])
         if blocks.bits[row] >= 0:
@@ -189,7 +210,7 @@ def _add_successors(level: Level, before: Array, after: Array, cells: Array) -> 
     for row in range(rows):
         prefetch(cells, before[level.context[min(row + _AHEAD, rows - 1)]])
         state, word = np.int64(before[level.context[row]]), np.int64(level.word[row])
-        cell = cells[np.uint64(1 + word) if state == NO_CONTEXT else _probe(cells, state, word)]
+        cell: Record = cells[np.uint64(1 + word) if state == NO_CONTEXT else _probe(cells, state, word)]
         cell.key, cell.score, cell.state = word + 1, level.score[row], after[row]
         cells[state].key |= _filter_bit(_hashed(word))
 

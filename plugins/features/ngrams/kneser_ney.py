@@ -19,7 +19,7 @@ _AHEAD = 16
 
 
 class _Counted(NamedTuple):
-    """The first columns of a `Level`, and how often each n-gram occurs."""
+    """The first columns of a `Level`, grouped by context, and how often each n-gram occurs."""
 
     word: Array
     context: Array
@@ -34,22 +34,25 @@ def estimate(text: Text, order: int, name: str = "language model") -> Ngrams:
     text = text.compact()
     size = MARKERS + len(text.vocabulary)
     counted = list(_count(_marked(text), size, order))
+    counted[0].times[START] = 0
     levels: list[Level] = []
     fixed = []
-    probabilities = np.array([1 / (size - 1)])  # Uniform over all but the start marker.
+    shorter = np.array([1 / (size - 1)], np.float32)  # Uniform over all but the start marker.
+    backoffs = np.ones(1, np.float32)
     while counted:
         ngrams = counted.pop(0)
-        counts = _adjusted(ngrams, counted[0]) if counted else ngrams.times
-        if not levels:
-            counts[START] = 0
-        discounts = _discounts(counts)
+        if counted:
+            _adjust(ngrams.times, counted[0].suffix)
+        discounts = _discounts(ngrams.times)
         if discounts is None:
             fixed.append(str(len(levels) + 1))
-        probabilities, backoffs = _interpolate(ngrams, counts, discounts or FIXED_DISCOUNTS, probabilities)
-        if levels:
-            np.log(backoffs, out=levels[-1].backoff)
-        scores = np.log(probabilities).astype(np.float32)
-        levels.append(Level(ngrams.word, ngrams.context, ngrams.suffix, scores, np.zeros_like(scores)))
+        probabilities = np.empty(len(ngrams.word), np.float32)
+        _interpolate(ngrams, np.array([0, *(discounts or FIXED_DISCOUNTS)]), shorter, backoffs, probabilities)
+        shorter, backoffs = probabilities, np.ones_like(probabilities)
+        levels.append(Level(ngrams.word, ngrams.context, ngrams.suffix, shorter, backoffs))
+    for level in levels:
+        np.log(level.score, out=level.score)
+        np.log(level.backoff, out=level.backoff)
     levels[0].score[START] = 0
     if fixed:
         notice(
@@ -73,39 +76,41 @@ def _count(words: Array, size: int, order: int) -> Iterator[_Counted]:
     root, counts = np.zeros(size, np.int32), np.bincount(words, minlength=size).astype(np.int32)
     ngrams = _Counted(np.arange(size, dtype=np.int32), root, root, counts)
     yield ngrams
-    places, rows, row_at = np.arange(len(words), dtype=np.int32), words, words
+    places, spare = np.arange(len(words), dtype=np.int32), np.empty_like(words)
+    rows, row_at = words.copy(), words.copy()
     for _ in range(1, order):
-        open_ended = ngrams.word != END
-        cursors = offsets_of(ngrams.times * open_ended)
-        if cursors[-1] == 0:
+        occurrences = _group(ngrams, places, rows, np.empty_like(ngrams.times), spare)
+        if occurrences == 0:
             return
-        following = np.empty(cursors[-1], np.int32)
-        _group(places, rows, open_ended, cursors, following)
-        places, rows = following, np.empty_like(following)
-        room = _Counted(*(np.zeros_like(places) for _ in _Counted._fields))
-        found = _extend(words, row_at, places, np.full(size, -1, np.int32), room, rows)
-        ngrams = _Counted(*(column[:found].copy() for column in room))
+        places, spare = spare[:occurrences], places
+        ngrams = _Counted(*(np.empty(occurrences, np.int32) for _ in _Counted._fields))
+        found = _extend(words, row_at, places, np.full(size, -1, np.int32), ngrams, rows)
+        for column in ngrams:
+            column.resize(found, refcheck=False)  # Gives the rest back without a copy.
         yield ngrams
-        row_at = np.empty_like(words)
-        row_at[places] = rows
 
 
 @kernel
-def _group(places: Array, rows: Array, open_ended: Array, cursors: Array, following: Array) -> None:
-    """List the place after each occurrence of an n-gram, grouped by the n-gram's row."""
+def _group(ngrams: _Counted, places: Array, rows: Array, cursors: Array, following: Array) -> int:
+    """List the place after each occurrence of an n-gram, grouped by its row. Returns how many."""
+    total = 0
+    for row in range(len(cursors)):
+        cursors[row] = total
+        total += ngrams.times[row] if ngrams.word[row] != END else 0
     for index in range(len(places)):
         row = rows[index]
-        if open_ended[row]:
+        if ngrams.word[row] != END:
             following[cursors[row]] = places[index] + 1
             cursors[row] += 1
+    return total
 
 
 @kernel
 def _extend(words: Array, row_at: Array, places: Array, latest: Array, ngrams: _Counted, rows: Array) -> int:
     """Count the n-grams that end at `places`, note the row of each, and return how many are distinct.
 
-    `row_at` holds the shorter n-gram that ends at each place. Since places come grouped by context, an
-    n-gram that was seen before is the `latest` one that ended in its word.
+    `row_at` holds the shorter n-gram that ends at each place, and afterwards the new one. Since places come
+    grouped by context, an n-gram that was seen before is the `latest` one that ended in its word.
     """
     found = 0
     for index in range(len(places)):
@@ -118,21 +123,27 @@ def _extend(words: Array, row_at: Array, places: Array, latest: Array, ngrams: _
         if row < 0 or ngrams.context[row] != context:
             row = latest[word] = found
             ngrams.word[row], ngrams.context[row], ngrams.suffix[row] = word, context, row_at[place]
+            ngrams.times[row] = 0
             found += 1
         ngrams.times[row] += 1
         rows[index] = row
+    for index in range(len(places)):
+        row_at[places[index]] = rows[index]
     return found
 
 
-def _adjusted(ngrams: _Counted, longer: _Counted) -> Array:
-    """How many distinct words precede each n-gram. One that starts a sentence keeps its own count."""
-    preceding = np.bincount(longer.suffix, minlength=len(ngrams.times))
-    return np.where(preceding > 0, preceding, ngrams.times)
+@kernel
+def _adjust(counts: Array, longer_suffixes: Array) -> None:
+    """Count instead the distinct words before each n-gram, except for those that start a sentence."""
+    for suffix in longer_suffixes:
+        counts[suffix] = 0
+    for suffix in longer_suffixes:
+        counts[suffix] += 1
 
 
 def _discounts(counts: Array) -> tuple[float, ...] | None:
     """What to take from a count of 1, of 2, and of 3 or more, if the counts can tell."""
-    times = np.bincount(np.minimum(counts, 5), minlength=5).tolist()
+    times = [int(np.count_nonzero(counts == count)) for count in range(5)]
     if not all(times[1:4]):
         return None
     scale = times[1] / (times[1] + 2 * times[2])
@@ -140,17 +151,17 @@ def _discounts(counts: Array) -> tuple[float, ...] | None:
     return discounts if min(discounts) > 0 else None
 
 
-def _interpolate(
-    ngrams: _Counted, counts: Array, discounts: tuple[float, ...], shorter: Array
-) -> tuple[Array, Array]:
-    """The probability of each n-gram and the back-off weight of each context, from those one order down."""
-    taken = np.array([0, *discounts]).take(counts, mode="clip")
-    totals = np.bincount(ngrams.context, counts, len(shorter))
-    backoffs = np.bincount(ngrams.context, taken, len(shorter))
-    unused = totals == 0
-    totals[unused] = backoffs[unused] = 1
-    backoffs /= totals
-    probabilities = np.subtract(counts, taken, out=taken)
-    probabilities /= totals.take(ngrams.context)
-    probabilities += backoffs.take(ngrams.context) * shorter.take(ngrams.suffix)
-    return probabilities, backoffs
+@kernel
+def _interpolate(ngrams: _Counted, discounts: Array, shorter: Array, backoffs: Array, out: Array) -> None:
+    """The back-off weight of each context and the probability of each n-gram, from those one order down."""
+    counts, end = ngrams.times, 0
+    while end < len(counts):
+        start, context, total, taken = end, ngrams.context[end], 0.0, 0.0
+        while end < len(counts) and ngrams.context[end] == context:
+            total += counts[end]
+            taken += discounts[min(counts[end], 3)]
+            end += 1
+        backoffs[context] = backoff = taken / total if total else 1.0
+        for row in range(start, end):
+            own = (counts[row] - discounts[min(counts[row], 3)]) / max(total, 1.0)
+            out[row] = own + backoff * shorter[ngrams.suffix[row]]

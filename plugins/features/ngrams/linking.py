@@ -22,40 +22,36 @@ def link(listings: Sequence[Listing]) -> list[Level]:
 
     A context or suffix that is missing gets the score that backing off gives it, so no score changes.
     """
-    spelt, links = _close(listings)
-    unigrams, root = listings[0], np.zeros(len(spelt[0]), np.int32)
-    by_word = np.argsort(unigrams.words[:, 0])
-    levels = [
-        Level(unigrams.words[by_word, 0], root, root, unigrams.score[by_word], unigrams.backoff[by_word])
-    ]
-    links[:1] = [(words[:, 0].copy(), words[:, 1].copy()) for words in spelt[1:2]]
-    for listing, words, (context, suffix) in zip(listings[1:], spelt[1:], links):
+    links = _links(listings)
+    words, scores, backoffs = listings[0]
+    by_word, root = np.argsort(words[:, 0]), np.zeros(len(words), np.int32)
+    levels = [Level(words[by_word, 0], root, root, scores[by_word], backoffs[by_word])]
+    for listing, (word, context, suffix) in zip(listings[1:], links):
         restored = slice(len(listing.words), None)
         scores = levels[-1].backoff[context[restored]] + levels[-1].score[suffix[restored]]
         score = np.concatenate([listing.score, scores])
         backoff = np.concatenate([listing.backoff, np.zeros_like(scores)])
-        levels.append(Level(words[:, -1].copy(), context, suffix, score, backoff))
+        levels.append(Level(word, context, suffix, score, backoff))
     levels[-1].backoff[:] = 0  # The longest n-grams are never a context, whatever a file says.
     return levels
 
 
-def _close(listings: Sequence[Listing]) -> tuple[list[Array], list[tuple[Array, Array]]]:
-    """The words of each order, with the missing n-grams last; and from bigrams up, contexts and suffixes."""
-    spelt: list[Array] = []
-    links: list[tuple[Array, Array]] = []
+def _links(listings: Sequence[Listing]) -> list[tuple[Array, Array, Array]]:
+    """The last word, context and suffix of each n-gram from bigrams up. Missing n-grams follow the listed."""
+    links: list[tuple[Array, Array, Array]] = []
     longer = np.empty((0, len(listings) + 1), np.int32)
     for listed, _, _ in reversed(listings):
-        numbers, firsts = number_keys(
-            np.concatenate([*map(_hashes, (listed, longer[:, :-1], longer[:, 1:]))])
-        )
+        hashes = np.concatenate([_hashes(rows) for rows in (listed, longer[:, :-1], longer[:, 1:])])
+        numbers, firsts = number_keys(hashes)
         own, context, suffix = np.split(numbers, [len(listed), len(listed) + len(longer)])
         if len(repeats := np.flatnonzero(own != np.arange(len(own)))):
             raise RepeatError(listed.shape[1], int(repeats[0]))
+        if listed.shape[1] == 1:  # A unigram's row is its word.
+            context, suffix = longer.T
+        links.insert(0, (longer[:, -1].copy(), context.copy(), suffix.copy()))
         contexts, suffixes = _split_at(firsts[len(listed) :] - len(listed), len(longer))
         longer = np.concatenate([listed, longer[contexts, :-1], longer[suffixes, 1:]])
-        spelt.insert(0, longer)
-        links.insert(0, (context, suffix))
-    return spelt, links[:-1]
+    return links[:-1]
 
 
 def _split_at(places: Array, middle: int) -> tuple[Array, Array]:
