@@ -25,7 +25,7 @@ def learn_case(text: Text) -> Learned:
     capitals = np.flatnonzero(words.where(lambda word: word[0].istitle()))
     lower = words.where(lambda word: word[0].islower())
     if first[capitals].sum() <= first[lower].sum():
-        return {"capitals": False, "small": Vocabulary()}
+        return {"capitals": False}
     forms = [_uncapitalise(words.words[word]) for word in capitals.tolist()]
     twins, inner = words.find(forms), (total - first)[capitals]
     known = twins >= 0

@@ -7,7 +7,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from phraseloom.api import Text, Vocabulary
+from phraseloom.api import Ragged, Text, Vocabulary
 from phraseloom.plugins.segmenters.scripts import APOSTROPHES, EXTENDER, LETTER, UNSPACED, pattern
 
 TAG = r"""
@@ -28,59 +28,63 @@ _ADDRESS = rf"""
     (?:[A-Za-z]{{2,8}}://|www\.) (?: [.,:;!?']*+ (?:{_IN_URL}|\({_IN_URL}*+\)) )++
   | {LETTER}[{LETTER}.+\-]{{0,63}}+ @ [{LETTER}\-]++ (?:\.[{LETTER}\-]++)++
 """
-_WORD = rf"""
-    (?: (?<![\w\p{{P}}--\p{{Ps}}]) [\-−+.] (?=\d) )?
-    {LETTER} [{LETTER}{EXTENDER}׳]*+
-    (?:
-        (?: [{APOSTROPHES}\-‐‑.·״] | (?<=\d)[,:/٫٬](?=\d) | (?<=\p{{Hebrew}})"(?=\p{{Hebrew}}) | (?!{ENTITY})& )
-        {LETTER} [{LETTER}{EXTENDER}׳]*+
-    )*+
-    (?:\.(?!\.))?
+_INSIDE_WORD = rf"""
+    [{APOSTROPHES}\-‐‑.·״]
+  | (?<=\d) [,:/٫٬] (?=\d)
+  | (?<=\p{{Hebrew}}) " (?=\p{{Hebrew}})
+  | (?!{ENTITY}) &
 """
-RUN = rf"{UNSPACED}[{UNSPACED}{EXTENDER}]*+"
+_LETTERS = rf"{LETTER} [A-Za-z]*+ [{LETTER}{EXTENDER}׳]*+"
+_WORD = rf"(?: (?<![^(\[]) [\-−+.] (?=\d) )? {_LETTERS} (?: (?:{_INSIDE_WORD}) {_LETTERS} )*+ (?:\.(?!\.))?"
+_RUN = rf"{UNSPACED} [{UNSPACED}{EXTENDER}]*+"
+_REPEATED = r"\.{2,} | -{2,} | `` | '' | %%"
 
-_PIECE = pattern(
-    rf"{RUN} | {_ADDRESS} | {_WORD} | {TAG} | {ENTITY} | {_PLACEHOLDER} | \.{{2,}} | -{{2,}} | `` | '' | %% | \X"
-)
+_PIECE = pattern(rf"{_RUN} | {_ADDRESS} | {_WORD} | {TAG} | {ENTITY} | {_PLACEHOLDER} | {_REPEATED} | \X")
 _WITH_SPACES = pattern(rf"({TAG}|{_TEMPLATE})")
 _LOOKS_ABBREVIATED = pattern(r"(?: \p{Lu} | [A-Z][b-df-hj-np-tv-xz]{1,3} | \p{L}{1,2}(?:\.-?\p{L})+ )\.")
-_CONTRACTION = pattern(rf"([\w.\-]+)([{APOSTROPHES}])(\p{{L}}[\w\-]*)\.?")
+_FIRST_PART = pattern(rf"^ (\p{{L}}++) [{APOSTROPHES}] (?=\p{{L}})")
+_LAST_PART = pattern(rf"(?<=[\w.]) [{APOSTROPHES}] (\p{{L}}++) (?=\.?$)")
 _STOPS_AND_COMMAS = tuple(".,。、，،।")
 
 
 def gather_tags(text: Text) -> Text:
     """Make one word, with spaces inside, of the words that a tag or a placeholder spans."""
-    if not text.vocabulary.where(lambda word: "<" in word or "{{" in word).any():
+    rows = np.flatnonzero(text.count(lambda word: "<" in word or "{{" in word))
+    if not len(rows):
         return text
+    gathered = text.take(rows).map_sentences(_gather).within(text.vocabulary)
+    order = np.arange(len(text))
+    order[rows] = len(text) + np.arange(len(rows))
+    return Text(Ragged.concatenate([text.ids, gathered.ids]).take(order), gathered.vocabulary)
 
-    def gather(words: list[str]) -> list[str]:
-        parts = _WITH_SPACES.split(" ".join(words))
-        parts[::2] = (between.replace(" ", "\n") for between in parts[::2])
-        return "".join(parts).split("\n") if words else []
 
-    return text.map_sentences(gather)
+def _gather(words: list[str]) -> list[str]:
+    parts = _WITH_SPACES.split(" ".join(words))
+    parts[::2] = (between.replace(" ", "\n") for between in parts[::2])
+    return "".join(parts).split("\n")
+
+
+def is_plain(word: str) -> bool:
+    return word.isascii() and word.isalnum()
 
 
 def cut(words: Vocabulary, whole: Container[str] = ()) -> Text:
     """A line of pieces for each word. A piece still has its clitics, and the full stop after it."""
     return Text.from_sentences(
-        (word,) if (word.isascii() and word.isalnum()) or word in whole else _PIECE.findall(word)
-        for word in words.words
+        (word,) if is_plain(word) or word in whole else _PIECE.findall(word) for word in words.words
     )
 
 
 def trim(piece: str, whole: Container[str], clitics: Container[str]) -> list[str]:
     """Part a piece from its clitics, and from its full stop unless it is an abbreviation."""
-    if piece.isalnum() or piece in whole:
+    if piece in whole:
         return [piece]
-    if piece[-1] == "." and piece[-2:-1] not in ("", "."):
+    if piece[-1] == "." and piece.strip("."):
         return [piece] if _LOOKS_ABBREVIATED.fullmatch(piece) else [*trim(piece[:-1], whole, clitics), "."]
-    if match := _CONTRACTION.fullmatch(piece):
-        left, apostrophe, right = match.groups()
-        if f"{left.lower()}'" in clitics:
-            return [left + apostrophe, right]
-        if f"'{right.lower()}" in clitics:
-            return [left, apostrophe + right]
+    if (match := _FIRST_PART.match(piece)) and f"{match[1].lower()}'" in clitics:
+        return [match[0], piece[match.end() :]]
+    if (match := _LAST_PART.search(piece)) and f"'{match[1].lower()}" in clitics:
+        return [piece[: match.start()], match[0]]
     return [piece]
 
 
@@ -118,10 +122,12 @@ def learn_clitics(text: Text, entries: Text) -> Vocabulary:
     counts = np.bincount(entries.ids.values, text.frequencies()[entries.ids.owners])
     before: Counter[str] = Counter()
     after: Counter[str] = Counter()
-    for piece, count in zip(entries.vocabulary.words, counts.tolist()):
-        if ("'" in piece or "’" in piece) and (match := _CONTRACTION.fullmatch(piece.lower())):
-            before[f"{match[1]}'"] += int(count)
-            after[f"'{match[3]}"] += int(count)
+    marked = np.flatnonzero(entries.vocabulary.where(lambda piece: "'" in piece or "’" in piece))
+    for number in marked.tolist():
+        piece = entries.vocabulary.words[number].lower()
+        if (first := _FIRST_PART.match(piece)) and (last := _LAST_PART.search(piece)):
+            before[f"{first[1]}'"] += int(counts[number])
+            after[f"'{last[1]}"] += int(counts[number])
     forms = min(after, before, key=len)
     enough = max(3, forms.total() // 500)
     return Vocabulary(form for form, count in forms.items() if count >= enough)

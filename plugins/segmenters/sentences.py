@@ -1,4 +1,4 @@
-"""Where sentences end and start. Abbreviations and numbers keep their stops, so a stop that is a unit counts."""
+"""Where sentences end and start. The stops of abbreviations and numbers are not units of their own."""
 
 from __future__ import annotations
 

@@ -13,7 +13,17 @@ import numpy as np
 from phraseloom.api import Array, Text
 from phraseloom.plugins.segmenters.edits import expand, insert, line_starts, remove, respell
 from phraseloom.plugins.segmenters.marks import GLUE, SPACE, unescape
-from phraseloom.plugins.segmenters.units import GLUED_LEFT, GLUED_RIGHT, LEANING, SIGN, TIGHT, has, traits
+from phraseloom.plugins.segmenters.units import (
+    CLOSER,
+    GLUED_LEFT,
+    GLUED_RIGHT,
+    LEANING,
+    SEQUEL,
+    SIGN,
+    TIGHT,
+    has,
+    traits,
+)
 
 
 def record_spacing(text: Text, entries: Text, tight: bool) -> Text:
@@ -48,7 +58,7 @@ def _beside_unspaced(flags: Array) -> Array:
 def _glue(entries: Text, tight: bool) -> Text:
     """Mark each gap inside a word on the less word-like of its two pieces.
 
-    Between equals the outer one is marked, so that `("so").` gives `(￭ "￭ so ￭" ￭) ￭.`.
+    Between two signs, one that closes is marked, or else the outer one: `("so").` gives `(￭ "￭ so ￭" ￭) ￭.`.
     """
     flags = traits(entries)
     inside = ~line_starts(entries.ids)
@@ -57,6 +67,7 @@ def _glue(entries: Text, tight: bool) -> Text:
     rank = 2 * sign + has(flags, LEANING)
     words_before = np.cumsum(~sign) - ~sign
     leading = words_before[gaps] == words_before[entries.ids.offsets[entries.ids.owners[gaps]]]
-    on_left = (rank[gaps - 1] > rank[gaps]) | (leading & (rank[gaps - 1] == rank[gaps]) & sign[gaps])
+    opening = leading & sign[gaps - 1] & ~has(flags[gaps], CLOSER | SEQUEL)
+    on_left = opening | (rank[gaps - 1] > rank[gaps])
     entries = respell(entries, gaps[on_left] - 1, lambda piece: piece + GLUE)
     return respell(entries, gaps[~on_left], lambda piece: GLUE + piece)

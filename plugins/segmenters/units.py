@@ -48,7 +48,7 @@ def has(flags: Array, wanted: int) -> Array:
 
 
 def _traits(unit: str) -> int:
-    return 0 if unit.isascii() and unit.isalnum() else _read_traits(unit)
+    return 0 if unit[0].isascii() and unit[0].isalnum() and unit[-1].isalnum() else _read_traits(unit)
 
 
 @lru_cache(maxsize=1 << 16)

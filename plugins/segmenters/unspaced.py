@@ -25,10 +25,8 @@ from phraseloom.api import (
     offsets_of,
 )
 from phraseloom.plugins.segmenters.edits import expand, line_starts
-from phraseloom.plugins.segmenters.pieces import RUN
 from phraseloom.plugins.segmenters.scripts import EXTENDER, LETTER, UNSPACED, pattern
 
-_RUN = pattern(RUN)
 _UNSPACED = pattern(UNSPACED)
 _SPACED = pattern(rf"(?<={UNSPACED})\ (?={UNSPACED})")
 _LETTER = pattern(LETTER)
@@ -59,7 +57,7 @@ def is_tight(text: Text) -> bool:
 
 def learn_lexicon(pieces: Vocabulary) -> Learned:
     """Learn words from those pieces that are runs of an unspaced script."""
-    wanted = np.flatnonzero(pieces.where(_RUN.fullmatch))
+    wanted = np.flatnonzero(pieces.where(_UNSPACED.match))
     string, letters = _spell([pieces.words[piece] for piece in wanted.tolist()])
     text = _slice(string, letters, _may_cut(letters))
     for threshold in _THRESHOLDS:
@@ -71,7 +69,7 @@ def learn_lexicon(pieces: Vocabulary) -> Learned:
 def split_runs(entries: Text, lexicon: Learned) -> Text:
     """Cut each run of an unspaced script into words, and leave other pieces as they are."""
     string, letters = _spell(entries.vocabulary.words)
-    cuts = _may_cut(letters) & np.repeat(entries.vocabulary.where(_RUN.fullmatch), letters.lengths)
+    cuts = _may_cut(letters) & np.repeat(entries.vocabulary.where(_UNSPACED.match), letters.lengths)
     cuts = np.append(cuts | line_starts(letters), True)
     trie = Trie(Ragged(*map(np.array, lexicon["edges"])), np.array(lexicon["costs"]))
     chosen = np.zeros(len(cuts), np.bool_)

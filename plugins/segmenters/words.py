@@ -22,25 +22,26 @@ class Words(Segmenter):
     """
 
     def train(self, text: Text) -> Learned:
-        text = pieces.gather_tags(text.compact())
+        text = pieces.gather_tags(text).compact()
         entries = pieces.cut(text.vocabulary)
-        tight = unspaced.is_tight(text)
-        learned: Learned = {"tight": tight, "clitics": pieces.learn_clitics(text, entries)}
-        if tight:
-            learned["lexicon"] = unspaced.learn_lexicon(entries.vocabulary)
-        if not tight and pieces.is_tokenised(text):
-            learned["whole"] = Vocabulary(word for word in text.vocabulary.words if not word.isalpha())
+        learned: Learned = {
+            "tight": unspaced.is_tight(text),
+            "clitics": pieces.learn_clitics(text, entries),
+            "whole": pieces.learn_abbreviations(text, entries),
+        }
+        if learned["tight"]:
+            return learned | {"lexicon": unspaced.learn_lexicon(entries.vocabulary), "capitals": False}
+        if pieces.is_tokenised(text):
+            learned["whole"] = Vocabulary(word for word in text.vocabulary.words if not pieces.is_plain(word))
             entries = pieces.cut(text.vocabulary, learned["whole"].index)
-        else:
-            learned["whole"] = pieces.learn_abbreviations(text, entries)
-        return learned | casing.learn_case(spacing.record_spacing(text, _trim(learned, entries), tight))
+        return learned | casing.learn_case(_units(learned, text, entries))
 
     def split(self, learned: Learned, text: Text) -> Text:
-        text = pieces.gather_tags(text.compact())
-        entries = _trim(learned, pieces.cut(text.vocabulary, learned["whole"].index))
+        text = pieces.gather_tags(text).compact()
+        entries = pieces.cut(text.vocabulary, learned["whole"].index)
         if learned["tight"]:
             entries = unspaced.split_runs(entries, learned["lexicon"])
-        units = spacing.record_spacing(text, entries, learned["tight"])
+        units = _units(learned, text, entries)
         return (casing.record_case(units, learned["small"]) if learned["capitals"] else units).compact()
 
     def join(self, learned: Learned, text: Text) -> Text:
@@ -51,8 +52,10 @@ class Words(Segmenter):
         return sentences.last_units(text.compact())
 
 
-def _trim(learned: Learned, entries: Text) -> Text:
+def _units(learned: Learned, text: Text, entries: Text) -> Text:
+    """The units of a text, in their written case, given the pieces of each of its words."""
     whole, clitics = learned["whole"].index, learned["clitics"].index
-    return entries.map_words(
+    entries = entries.map_words(
         lambda piece: (piece,) if piece.isalnum() else list(map(escape, pieces.trim(piece, whole, clitics)))
     )
+    return spacing.record_spacing(text, entries, learned["tight"])
