@@ -16,6 +16,7 @@ from phraseloom.arrays import Array, Ragged, lengths_of, offsets_of
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
 from phraseloom.grouping import join_keys, partition, rank_keys, split_keys
+from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
 from phraseloom.links import POSITION, Links
 from phraseloom.table import (
@@ -24,7 +25,6 @@ from phraseloom.table import (
     Phrases,
     PhraseTable,
     commonest_patterns,
-    joined,
     occurrence_counts,
 )
 from phraseloom.text import Text
@@ -128,6 +128,7 @@ def _words(text: Text, side: str, boxes: Array) -> Ragged:
 @kernel
 def _copy_runs(values: Array, starts: Array, runs: Ragged) -> None:
     for run in range(len(starts)):
+        prefetch(values, starts[min(run + 16, len(starts) - 1)])
         shift = starts[run] - runs.offsets[run]
         for place in range(runs.offsets[run], runs.offsets[run + 1]):
             runs.values[np.uint64(place)] = values[np.uint64(place + shift)]
@@ -169,22 +170,22 @@ def _copy_links(codes: Array, starts: Array, ends: Array, boxes: Array, inner: R
 def _number(
     boxes: Array, read: Callable[[Array], Ragged], workers: Workers, label: str
 ) -> tuple[Array, Ragged]:
-    """Number what `read` finds in each box, in order of hash. Returns the numbers, and what they stand for."""
-    hashes, lengths = np.empty(len(boxes), np.uint64), np.empty(len(boxes), np.int32)
+    """Number what `read` finds in each box, in order of hash. Returns the numbers, and what each means."""
+    hashes = np.empty(len(boxes), np.uint64)
 
-    def hash_shard(shard: range) -> None:
+    def hash_shard(shard: range) -> int:
         part = slice(shard.start, shard.stop)
         found = read(boxes[part])
-        hashes[part], lengths[part] = found.hashes(), found.lengths
+        hashes[part] = found.hashes()
+        return len(found.values)
 
     def rank(places: Array) -> tuple[Array, Array, Ragged]:
         ranks, firsts = rank_keys(hashes.take(places))
         return places, ranks, read(boxes.take(places.take(firsts)))
 
-    workers.run(hash_shard, shards(len(boxes), _SHARD))
     # Room for every box to differ. Pages that are never written take no memory.
-    values, offsets = np.empty(lengths.sum(), np.int32), np.zeros(len(boxes) + 1, np.int64)
-    numbers, count = lengths, 0
+    values = np.empty(sum(workers.map(hash_shard, shards(len(boxes), _SHARD))), np.int32)
+    offsets, numbers, count = np.zeros(len(boxes) + 1, np.int64), np.empty(len(boxes), np.int32), 0
     for places, ranks, distinct in workers.map(rank, partition(hashes), label):
         numbers[places] = ranks + count
         filled = offsets[count]

@@ -24,7 +24,7 @@ def partition(keys: Array) -> list[Array]:
 
 @kernel
 def _partition(keys: Array, shift: np.uint64, parts: Ragged) -> None:
-    """A counting sort. Each part's start is kept a place late, so that filling the part leaves its end there."""
+    """A counting sort. Each part's cursor starts where the part does, and stops as the offset of its end."""
     sizes, cursors = parts.offsets[2:], parts.offsets[1:]
     for key in keys:
         sizes[np.uint64(key) >> shift] += 1

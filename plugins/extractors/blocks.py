@@ -11,8 +11,8 @@ from phraseloom.api import BOX, POSITION, Array, Corpus, Int, Links, Ragged, Rec
 WORD = np.dtype([("first", POSITION), ("last", POSITION), ("before", POSITION), ("after", POSITION)])
 """How a word is linked.
 
-`first` and `last` are its outermost partners in the other sentence; without any, `UNLINKED` and -1.
-`before` and `after` are the nearest linked words in its own, other than itself; without any, -1 and the length.
+`first` and `last` are its outermost partners in the other sentence, or else `UNLINKED` and -1.
+`before` and `after` are its nearest linked neighbours in its own, or else -1 and the sentence's length.
 """
 
 UNLINKED = int(np.iinfo(POSITION).max)

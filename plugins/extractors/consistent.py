@@ -43,7 +43,7 @@ class ConsistentPhrases(Extractor):
 
 @kernel
 def _widen(linked: Linked, tight: Array, max_length: int, boxes: Array) -> int:
-    """Count every way to widen the tight boxes over unlinked words, and write as many as there is room for."""
+    """Count the ways to widen the tight boxes over unlinked words, and write those that `boxes` can hold."""
     count = 0
     for box in tight:
         source = linked.source.values[linked.source.offsets[box.sentence] :]

@@ -9,6 +9,7 @@ import numpy as np
 
 from phraseloom.api import (
     EMPTY_HASH,
+    POSITION,
     Array,
     Corpus,
     Feature,
@@ -56,7 +57,7 @@ class LexicalWeighting(Feature):
         return dict.fromkeys(DIRECTIONS, 0.2)
 
     def train(self, training: Training) -> Learned:
-        """`lexicon` holds both lexical tables, as columns: two words' numbers or `NULL`, and each direction."""
+        """`lexicon` holds both lexical tables: columns of word numbers or `NULL`, and of probabilities."""
         phrases, table = training.phrases, training.phrases.table
         lexicon, scorer = _learn(training.corpus, training.links, table)
         scores = np.empty((len(table), 2), np.float32)
@@ -83,7 +84,7 @@ class LexicalWeighting(Feature):
 
 class _Side(NamedTuple):
     phrases: Ragged
-    words: Array  # _WORD[vocabulary]: a word's probability given NULL, and that of an unseen partner given it
+    words: Array  # _WORD[vocabulary]: each word's probability given NULL, and an unseen partner's given it
     positions: Array  # this side's end of each link in the table's patterns
 
 
@@ -92,12 +93,11 @@ class _Scorer(NamedTuple):
     target: _Side
     patterns: Array  # where each pattern's links start
     entries: Array  # _ENTRY: an open hash table of linked words, with key 0 where it is empty
-    longest: int  # the most words in a phrase
 
     def score(self, source: Array, target: Array, pattern: Array) -> Array:
         """Both log weights of pairs, given by their numbers in the table."""
         weights = np.empty((len(source), 2))
-        _weigh(self, source, target, pattern, np.zeros((2, self.longest), _SUM), weights)
+        _weigh(self, source, target, pattern, np.zeros((2, np.iinfo(POSITION).max), _SUM), weights)
         return floored_log(weights)
 
 
@@ -119,15 +119,14 @@ def _learn(corpus: Corpus, links: Links, table: PhraseTable) -> tuple[Learned, _
 
     source_words = words(source, target, of_source, source_totals, target_totals[NULL])
     target_words = words(target, source, of_target, target_totals, source_totals[NULL])
-    entries = np.zeros(1 << (2 * len(counts)).bit_length(), _ENTRY)
-    order = np.argsort(-counts, kind="stable")  # the commonest links get their first choice of slot
+    entries = np.zeros(1 << (len(counts) * 3 // 2).bit_length(), _ENTRY)
+    order = np.argsort(-counts)  # the commonest links get their first choice of slot
     _enter(source[order], target[order], of_source[order], of_target[order], entries)
     scorer = _Scorer(
         _Side(table.sources.ids, source_words, table.patterns.source),
         _Side(table.targets.ids, target_words, table.patterns.target),
         table.patterns.offsets,
         entries,
-        max(int(text.lengths.max(initial=0)) for text in (table.sources, table.targets)),
     )
     return {"source": source, "target": target, **dict(zip(DIRECTIONS, (of_source, of_target)))}, scorer
 

@@ -1,27 +1,29 @@
-"""Relative frequencies of phrase pairs, with the discounts of Foster, Kuhn and Johnson (2006) as Moses has them."""
+"""Relative frequencies of phrase pairs, with the discounts of Foster, Kuhn and Johnson (2006)."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Feature, Learned, PhraseTable, Training, shards
+from phraseloom.api import Array, Feature, Learned, Training
 
 DIRECTIONS = ("source-given-target", "target-given-source")
 
-_Discounted: TypeAlias = Callable[[slice], Array]
-"""Gives the discounted counts of a run of rows."""
+_Discount: TypeAlias = Callable[[Array, Array], Array]
+"""Discounts the counts of pairs. It is also given the product of their two phrases' numbers of partners."""
 
 _MOST = 10  # counts from here up are all alike to a discount
+_SHARD = 1 << 16
 
 
 def floored_log(probabilities: Array) -> Array:
-    """Natural logs, no lower than -100."""
+    """Natural logs as float32, no lower than -100."""
     logs: Array = np.log(np.maximum(probabilities, np.exp(-100.0)))
-    return logs
+    return logs.astype(np.float32)
 
 
 @attrs.frozen(kw_only=True)
@@ -41,83 +43,73 @@ class PhraseProbability(Feature):
         return dict.fromkeys(DIRECTIONS, 0.2)
 
     def train(self, training: Training) -> Learned:
-        table, workers = training.phrases.table, training.workers
-        discounted = _SMOOTHINGS[self.smoothing](table)
-        sides = [(table.target, len(table.targets)), (table.source, len(table.sources))]
-        totals = list(workers.map(lambda side: _totals(*side, table.counts), sides))
+        table = training.phrases.table
+        # Runs of rows that hold all the pairs of their source phrases.
+        starts = np.unique(np.searchsorted(table.source, table.source[::_SHARD])).tolist()
+        runs = [slice(*ends) for ends in pairwise([*starts, len(table)])]
+
+        target_totals, target_partners = np.zeros(len(table.targets)), np.zeros(len(table.targets), np.int32)
+        seen = np.zeros(_MOST + 1, np.int64)
+        for rows in runs:
+            np.add.at(target_totals, table.target[rows], table.counts[rows].astype(np.float64))
+            np.add.at(target_partners, table.target[rows], np.int32(1))
+            seen += np.bincount(_times_seen(table.counts[rows]), minlength=len(seen))
+
+        discount = _SMOOTHINGS[self.smoothing](seen)
         scores = np.empty((len(table), 2), np.float32)
 
         def score(rows: slice) -> None:
-            counts = discounted(rows)
-            for column, (given, _) in enumerate(sides):
-                scores[rows, column] = floored_log(counts / totals[column].take(given[rows]))
+            source, target = table.source[rows] - np.intp(table.source[rows.start]), table.target[rows]
+            counts = table.counts[rows].astype(np.float64)
+            kept = discount(counts, np.bincount(source).take(source) * target_partners.take(target))
+            scores[rows, 0] = floored_log(kept / target_totals.take(target))
+            scores[rows, 1] = floored_log(kept / np.bincount(source, counts).take(source))
 
-        workers.run(score, _runs(len(table)), "Scoring phrases")
+        training.workers.run(score, runs, "Scoring phrases")
         return {"pair-scores": scores}
-
-
-def _runs(rows: int) -> list[slice]:
-    return [slice(shard.start, shard.stop) for shard in shards(rows, 1 << 16)]
-
-
-def _totals(phrase: Array, phrases: int, counts: Array) -> Array:
-    """The sum of each phrase's counts. `np.bincount` would copy both columns whole."""
-    totals = np.zeros(phrases)
-    for rows in _runs(len(phrase)):
-        np.add.at(totals, phrase[rows], counts[rows].astype(np.float64))
-    return totals.astype(np.float32)
 
 
 def _times_seen(counts: Array) -> Array:
     """Counts as whole numbers from 1 to `_MOST`."""
-    return np.ceil(np.minimum(counts, _MOST)).astype(np.intp)
+    times: Array = np.ceil(np.minimum(counts, _MOST))
+    return times.astype(np.intp)
 
 
-def _counts_of_counts(table: PhraseTable) -> Array:
-    """How many pairs were seen each number of times."""
-    parts = [np.bincount(_times_seen(table.counts[rows]), minlength=_MOST + 1) for rows in _runs(len(table))]
-    total: Array = np.sum(parts, axis=0)
-    return total
+# Each smoothing is made from `seen`: how many pairs were seen each number of times.
 
 
-def _unsmoothed(table: PhraseTable) -> _Discounted:
-    return lambda rows: table.counts[rows]
+def _unsmoothed(seen: Array) -> _Discount:
+    return lambda counts, partners: counts
 
 
-def _good_turing(table: PhraseTable) -> _Discounted:
-    """Scale counts up to 8 by factors that never fall as the count rises."""
-    seen = _counts_of_counts(table) + 0.1
+def _good_turing(seen: Array) -> _Discount:
+    """Scale counts up to 8 by factors that never fall as the count rises, as Moses does."""
     factors = np.ones(_MOST + 1)
     factors[0] = 0.01
     for k in range(1, 9):
-        factors[k] = np.clip((k + 1) / k * seen[k + 1] / seen[k], factors[k - 1], 1)
-    return lambda rows: table.counts[rows] * factors[_times_seen(table.counts[rows])]
+        factors[k] = np.clip((k + 1) / k * (seen[k + 1] + 0.1) / (seen[k] + 0.1), factors[k - 1], 1)
+    return lambda counts, partners: counts * factors.take(_times_seen(counts))
 
 
-def _kneser_ney(table: PhraseTable) -> _Discounted:
+def _kneser_ney(seen: Array) -> _Discount:
     """Take a fixed amount from each count, and give back more to phrases that have many partners."""
-    discounts = _kneser_ney_discounts(_counts_of_counts(table))
-    once = np.broadcast_to(np.float32(1), len(table))
-    source_partners = _totals(table.source, len(table.sources), once)
-    target_partners = _totals(table.target, len(table.targets), once)
+    amounts, pairs = _kneser_ney_amounts(seen), seen.sum()
 
-    def discounted(rows: slice) -> Array:
-        counts = table.counts[rows]
-        taken = discounts[np.clip(counts, 1, 3).astype(np.intp) - 1] * np.minimum(counts, 1)
-        share = source_partners.take(table.source[rows]) * target_partners.take(table.target[rows])
-        result: Array = counts - taken + taken * share / len(table)
-        return result
+    def discount(counts: Array, partners: Array) -> Array:
+        taken = amounts.take(counts.clip(1, 3).astype(np.intp) - 1) * np.minimum(counts, 1)
+        kept: Array = counts - taken * (1 - partners / pairs)
+        return kept
 
-    return discounted
+    return discount
 
 
-def _kneser_ney_discounts(seen: Array) -> Array:
+def _kneser_ney_amounts(seen: Array) -> Array:
     """For counts of 1, 2 and more. A table too small to estimate them gets fixed ones."""
     if seen[1:4].all():
         k = np.arange(1, 4)
-        discounts: Array = k - (k + 1) * seen[1] / (seen[1] + 2 * seen[2]) * seen[k + 1] / seen[k]
-        if discounts.min() >= 0:
-            return discounts.clip(max=k - 0.1)
+        amounts: Array = k - (k + 1) * seen[1] / (seen[1] + 2 * seen[2]) * seen[k + 1] / seen[k]
+        if amounts.min() >= 0:
+            return amounts.clip(max=k - 0.1)
     return np.array([0.5, 1, 1.5])
 
 

@@ -1,12 +1,13 @@
 """How each phrase pair tends to lie against its neighbours, counted from where it occurs.
 
 A pair is monotone or swapped if something touches the matching corner of its box: a link in the word model
-(Koehn and others 2005), also another extracted pair in the phrase model (Tillmann 2004), and also a consistent
-block of any size in the hierarchical one (Galley and Manning 2008). Otherwise it is discontinuous.
+(Koehn and others 2005), also another extracted pair in the phrase model (Tillmann 2004), and also a
+consistent block of any size in the hierarchical one (Galley and Manning 2008). Otherwise it jumps.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -57,9 +58,9 @@ def orientation_scores(
 ) -> OrientationScores:
     """Count the orientations of each row, add `smoothing` to each count, and normalise.
 
-    A jump goes left or right by the links of the nearest linked target word. With `moses_quirks`, it goes right
-    unless Moses's own test finds otherwise, and forward orientations look at the boxes that end on the next
-    target word, not at those that start there.
+    A jump goes left or right by the links of the nearest linked target word. With `moses_quirks` it goes
+    right unless Moses's narrower test says left, and forward orientations look at the boxes that end on the
+    next target word, not at those that start there.
     """
     width = 3 if orientations == "msd" else 4
     labels = [_label(found, model, width, moses_quirks, workers) for found in phrases.occurrences]
@@ -85,7 +86,7 @@ def _distinct(rows: Array) -> tuple[Array, Array]:
     """Number the rows of a float32 matrix. Returns the numbers, and the rows that they stand for."""
     bits = Ragged(rows.view(np.int32).ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
     numbers, firsts = number_keys(bits.hashes())
-    return numbers, rows[firsts]
+    return numbers, rows.take(firsts, axis=0)
 
 
 def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, workers: Workers) -> Array:
@@ -93,7 +94,7 @@ def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, wor
     labels = np.empty((len(found.boxes), 2), np.uint8)
     sides = np.maximum(found.corpus.source.lengths, found.corpus.target.lengths) + 2
     parts = shards(sides * sides, 1 << 19)
-    cuts = np.searchsorted(found.boxes["sentence"], np.array([part.start for part in parts[1:]], np.int32))
+    cuts = [bisect_left(found.boxes["sentence"], part.start) for part in parts[1:]]
     below = (_BOTTOM_LEFT, _BOTTOM_RIGHT) if moses_quirks else (_TOP_LEFT, _TOP_RIGHT)
 
     def label(part: tuple[range, Array, Array]) -> None:
