@@ -2,3 +2,32 @@
 
 The names here are for using phraseloom. Those for writing a plugin are in `phraseloom.api`.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from phraseloom.corpus import Corpus
+    from phraseloom.errors import PhraseloomError
+    from phraseloom.evaluation import score
+    from phraseloom.model import Model
+    from phraseloom.pipeline import Pipeline
+    from phraseloom.translation import Translation
+else:
+    # Imported on first use, so that `phraseloom --help` doesn't wait for NumPy.
+    _MODULES = {
+        "Corpus": "corpus",
+        "Model": "model",
+        "PhraseloomError": "errors",
+        "Pipeline": "pipeline",
+        "Translation": "translation",
+        "score": "evaluation",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'phraseloom' has no attribute '{name}'")
+        return getattr(import_module(f"phraseloom.{_MODULES[name]}"), name)
+
+
+__all__ = ["Corpus", "Model", "PhraseloomError", "Pipeline", "Translation", "score"]

@@ -20,6 +20,7 @@ from phraseloom.corpus import Corpus
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError
 from phraseloom.files import read_blocks, read_lines
+from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.hooks import (
     Aligner,
     Decoder,
@@ -36,17 +37,26 @@ from phraseloom.hooks import (
 )
 from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import intrinsic, kernel
+from phraseloom.lattice import ARC, Lattice, Paths
 from phraseloom.links import POSITION, Alignment, Links
-from phraseloom.stacks import FullError, Stacks, pop, push, top
+from phraseloom.scoring import Scoring
+from phraseloom.slots import FullError, Slots, claim, forget
+from phraseloom.stacks import Stacks, pop, push, top
+from phraseloom.stepper import Stepper, advance, look
 from phraseloom.steps import REFUSE, Move, Scores, Steps
 from phraseloom.table import BOX, Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
 from phraseloom.training import Training
+from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES
 from phraseloom.workers import Workers, shards
 
 __all__ = [
+    "ARC",
     "BOX",
     "EMPTY_HASH",
+    "HEAP",
+    "PAIR_ESTIMATES",
+    "PAIR_SCORES",
     "POSITION",
     "REFUSE",
     "Aligner",
@@ -63,6 +73,7 @@ __all__ = [
     "FullError",
     "InputError",
     "Int",
+    "Lattice",
     "Learned",
     "Links",
     "Metric",
@@ -70,6 +81,7 @@ __all__ = [
     "Move",
     "Occurrences",
     "Options",
+    "Paths",
     "PhraseTable",
     "PhraseloomError",
     "Phrases",
@@ -79,8 +91,11 @@ __all__ = [
     "Record",
     "Reordering",
     "Scores",
+    "Scoring",
     "Segmenter",
+    "Slots",
     "Stacks",
+    "Stepper",
     "Steps",
     "Symmetriser",
     "Text",
@@ -88,12 +103,18 @@ __all__ = [
     "Tuner",
     "Vocabulary",
     "Workers",
+    "advance",
+    "claim",
     "counted",
     "extend_hash",
+    "forget",
+    "heap_pop",
+    "heap_push",
     "hookspec",
     "intrinsic",
     "kernel",
     "lengths_of",
+    "look",
     "notice",
     "number_keys",
     "offsets_of",

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import attrs
+import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.text import Text
@@ -17,3 +20,14 @@ class Derivations:
     options: Ragged  # the options that each is made of, in the order of their target words
     values: Array  # float64[derivations, weights]: the features, unweighted
     scores: Array  # float64[derivations]
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Derivations]) -> Derivations:
+        """The derivations of several batches, whose sentences are already numbered as one."""
+        return cls(
+            np.concatenate([part.sentence for part in parts]),
+            Text.concatenate([part.text for part in parts]),
+            Ragged.concatenate([part.options for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )

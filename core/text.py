@@ -65,6 +65,13 @@ class Text:
             parts.append(Ragged.from_lengths(ids, lengths_of(block)))
         return cls(Ragged.concatenate(parts), Vocabulary(index))
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Text]) -> Text:
+        """The sentences of several texts, with their vocabularies merged."""
+        words = cls.from_sentences(part.vocabulary.words for part in parts)
+        ids = [part.renumber(words.ids.row(row), words.vocabulary).ids for row, part in enumerate(parts)]
+        return cls(Ragged.concatenate(ids), words.vocabulary)
+
     def __len__(self) -> int:
         return self.ids.size
 

@@ -1,0 +1,82 @@
+"""Finished stages, kept under a digest of their inputs, options and code."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from phraseloom.console import log
+from phraseloom.errors import ModelError, PipelineError
+from phraseloom.fingerprint import digest, file_digest, package_digest
+from phraseloom.folders import building
+from phraseloom.hooks import Plugin
+from phraseloom.options import options_of, plain
+from phraseloom.places import cache_folder
+from phraseloom.storage import read_tree, write_tree
+from phraseloom.text import Text
+
+Key = str | None
+"""None for a stage that can't be cached, and so for all that depend on it."""
+
+
+def key_of(*inputs: Key | Plugin | Text | int) -> Key:
+    """The key of a stage that depends on these plugins, texts, numbers and earlier stages."""
+    parts = [package_digest(__name__), *map(_describe, inputs)]
+    return None if None in parts else digest(parts)
+
+
+def _describe(value: Key | Plugin | Text | int) -> object:
+    if isinstance(value, Text):
+        words = "\n".join(value.vocabulary.words).encode()
+        return [xxhash.xxh3_128_hexdigest(part) for part in (words, *(array.data for array in value.ids))]
+    if isinstance(value, Plugin):
+        ancestry = [base for base in type(value).__mro__ if issubclass(base, Plugin)]
+        code = [package_digest(base.__module__) for base in ancestry]
+        return (
+            None if None in code else (type(value).__qualname__, code, plain(options_of(value), file_digest))
+        )
+    return value
+
+
+class StageCache:
+    """Holds at most `PHRASELOOM_CACHE_GB` (default 10), and drops what was used longest ago."""
+
+    def __init__(self, enabled: bool = True) -> None:
+        self.folder = cache_folder() / "stages" if enabled else None
+        try:
+            self.limit = float(os.environ.get("PHRASELOOM_CACHE_GB", 10)) * 2**30
+        except ValueError:
+            raise PipelineError("PHRASELOOM_CACHE_GB must be a number.") from None
+
+    def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
+        """A stage's result, and whether it was there already. A cache that fails only costs time."""
+        if self.folder is None or key is None:
+            return compute(), False
+        entry = self.folder / key
+        with contextlib.suppress(ModelError, OSError):
+            os.utime(entry)
+            return read_tree(entry), True
+        result = compute()
+        try:
+            with building(entry) as folder:
+                write_tree(folder, result)
+        except OSError as error:
+            log.debug("The stage cache can't be written: %s", error)
+            return result, False
+        with contextlib.suppress(ModelError, OSError):
+            result = read_tree(entry, verify=False)  # Frees the memory until a later stage reads it.
+            self._trim(self.folder)
+        return result, False
+
+    def _trim(self, folder: Path) -> None:
+        size = 0
+        for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
+            size += sum(file.stat().st_size for file in entry.iterdir())
+            if size > self.limit:
+                shutil.rmtree(entry, ignore_errors=True)

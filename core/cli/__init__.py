@@ -1,0 +1,70 @@
+"""The command line. Commands import what they need when they run, which keeps `--help` quick."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from phraseloom.cli.demo import demo
+from phraseloom.cli.plugins import plugins
+from phraseloom.cli.score import score
+from phraseloom.cli.train import train, tune
+from phraseloom.cli.translate import explain, translate
+from phraseloom.console import log
+from phraseloom.errors import PhraseloomError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _command in demo, train, tune, translate, explain, score, plugins:
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("phraseloom", version("phraseloom"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Phrase-based translation and word alignment, with every technique a plugin."""
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # Looked up late: progress bars replace the stream.
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Its idle threads spin, and the workers need the cores.
+    log.addHandler(_Notices())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="phraseloom")
+    except PhraseloomError as error:
+        sys.exit(f"phraseloom: {error}")
+    except OSError as error:
+        sys.exit(f"phraseloom: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+    except MemoryError:
+        sys.exit("phraseloom: out of memory.")

@@ -1,0 +1,77 @@
+"""The flags that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from phraseloom.errors import PipelineError
+
+if TYPE_CHECKING:
+    from phraseloom.model import Model
+    from phraseloom.pipeline import Pipeline
+
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that `train` wrote.")]
+Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="Text, one sentence a line. May be gzipped.")]
+Target = Annotated[Path, typer.Argument(metavar="TARGET", help="Its translation, line for line.")]
+PipelineName = Annotated[
+    str, typer.Option("--pipeline", metavar="PRESET|FILE", help="The plugins to start from.")
+]
+With = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--with", metavar="NAME", help="Add a plugin. It replaces one of a kind that is limited to one."
+    ),
+]
+Without = Annotated[list[str] | None, typer.Option("--without", metavar="NAME", help="Take a plugin out.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME.OPTION=VALUE", help="Set a plugin's option.")
+]
+Tokenized = Annotated[bool, typer.Option("--tokenized", help="Words are what whitespace separates.")]
+MaxLength = Annotated[
+    int | None, typer.Option(metavar="N", help="Leave out pairs with more words on a side.  [default: 200]")
+]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. Output is UTF-8.")]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Threads.  [default: the available cores]")
+]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same bytes.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep finished stages.")]
+
+
+def named_pipeline(name: str) -> Pipeline:
+    """A preset or, for a name that looks like one, a file."""
+    from phraseloom.pipeline import Pipeline, presets
+
+    is_file = name not in presets() and (Path(name).suffix or Path(name).is_file() or Path(name).name != name)
+    return Pipeline.read(name) if is_file else Pipeline.preset(name)
+
+
+def changed(
+    pipeline: Pipeline, with_: list[str] | None, without: list[str] | None, set_: list[str] | None
+) -> Pipeline:
+    """Apply --without, --with and --set."""
+    options: dict[str, dict[str, Any]] = {}
+    for setting in set_ or ():
+        key, equals, value = setting.partition("=")
+        name, dot, option = key.partition(".")
+        if not (equals and dot):
+            raise PipelineError(f"--set takes NAME.OPTION=VALUE, not '{setting}'.")
+        options.setdefault(name, {})[option] = value
+    pipeline = pipeline.remove(*without or ())
+    for name in with_ or ():
+        pipeline = pipeline.add(name, **options.pop(name, {}))
+    for name, values in options.items():
+        pipeline = pipeline.set(name, **values)
+    return pipeline
+
+
+def open_model(
+    folder: Path, with_: list[str] | None, without: list[str] | None, set_: list[str] | None
+) -> Model:
+    from phraseloom.model import Model
+
+    model = Model.load(folder)
+    return model.using(changed(model.pipeline, with_, without, set_))

@@ -1,0 +1,157 @@
+"""A trained translator."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, overload
+
+import attrs
+
+from phraseloom import modelfolder, registry
+from phraseloom.corpus import Corpus
+from phraseloom.errors import InputError, ModelError, PipelineError
+from phraseloom.files import FilePath
+from phraseloom.hooks import Decoder, Feature, Learned, Metric, Plugin, Segmenter, Tuner
+from phraseloom.lookup import Index
+from phraseloom.options import options_of
+from phraseloom.pipeline import Pipeline
+from phraseloom.segmenting import Chain
+from phraseloom.summary import Stage, Summary
+from phraseloom.table import PhraseTable
+from phraseloom.translation import Translation
+from phraseloom.translator import Translator
+from phraseloom.weighted import lay_out
+from phraseloom.workers import Workers
+
+_TABLE = "_table"  # No plugin's name starts so.
+_LINES_PER_BLOCK = 10_000
+LONGEST_NBEST = 100_000
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Model:
+    """What `Pipeline.train` makes. It never changes, so any number of threads may use it."""
+
+    pipeline: Pipeline
+    table: PhraseTable
+    index: Index
+    learned: Mapping[str, Learned]  # by plugin
+    weights: Mapping[str, Mapping[str, float]]  # by plugin, and then by name
+    summary: Summary = attrs.Factory(Summary)
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.table):,} phrase pairs, from {self.pipeline}>"
+
+    @classmethod
+    def load(cls, path: FilePath, plugins: Iterable[type[Plugin]] = ()) -> Model:
+        """Open a saved model. `plugins` are the classes of any that it uses and that aren't installed."""
+        for plugin in plugins:
+            registry.register(plugin)
+        saved = modelfolder.read(Path(path), "model")
+        try:
+            table, index = saved.parts[_TABLE]["table"], Index(**saved.parts[_TABLE]["index"])
+        except (KeyError, TypeError):
+            raise ModelError(f"{path} is damaged: it has no phrase table.") from None
+        learned = {name: part for name, part in saved.parts.items() if name != _TABLE}
+        return cls(
+            saved.pipeline, table, index, learned, modelfolder.read_weights(Path(path), saved.pipeline)
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write a folder, whole or not at all. It may replace a model, but nothing else."""
+        parts = {_TABLE: {"table": self.table, "index": self.index._asdict()}, **self.learned}
+        modelfolder.write(Path(path), "model", modelfolder.Saved(self.pipeline, parts), self.weights)
+
+    @overload
+    def translate(self, text: str, *, jobs: int | None = None) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, text: Iterable[str], *, jobs: int | None = None) -> list[str]: ...
+    def translate(self, text: str | Iterable[str], *, jobs: int | None = None) -> str | list[str]:
+        """Translate a string, keeping its lines, or each of several lines, which is much faster than a loop."""
+        if isinstance(text, str):
+            return "\n".join(self.translate(text.split("\n"), jobs=jobs))
+        return [best.text for (best,) in self.translations(text, jobs=jobs)]
+
+    def explain(self, line: str) -> Translation:
+        """The best translation of a line, with its score, phrases and features."""
+        return self.nbest(line, 1)[0]
+
+    def nbest(self, line: str, count: int) -> list[Translation]:
+        """Up to `count` different translations of a line, best first."""
+        return next(self.translations([line], nbest=count))
+
+    def translations(
+        self, lines: Iterable[str], *, nbest: int = 1, jobs: int | None = None
+    ) -> Iterator[list[Translation]]:
+        """For each line, up to `nbest` different translations. Memory doesn't grow with the number of lines."""
+        if not 1 <= nbest <= LONGEST_NBEST:
+            raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
+        remaining, workers = iter(lines), Workers(jobs)
+        while block := list(islice(remaining, _LINES_PER_BLOCK)):
+            yield from self._translator.translate(block, self.weights, nbest, workers)
+
+    def tune(self, dev: Corpus, *, seed: int = 0, jobs: int | None = None) -> Model:
+        """This model with its weights fitted to a dev set, starting from the present ones."""
+        from phraseloom.tuning import tune
+
+        if not (tuners := self.pipeline.of_kind(Tuner)):
+            raise PipelineError("The pipeline has no tuner. Add one with --with.")
+        ((name, tuner),) = tuners.items()
+        started, translator, workers = time.perf_counter(), self._translator, Workers(jobs)
+        dev = Corpus(translator.source.split(dev.source), translator.target.split(dev.target))
+        dev = dev.take(dev.usable(self.pipeline.max_length, name="dev")).compact()
+        if not len(dev):
+            raise InputError("The dev set has no pair to tune on.")
+
+        def search(weights: Any, nbest: int) -> Any:
+            return translator.search_all(dev.source, weights, nbest, workers)
+
+        metrics = self.pipeline.metrics()
+        tuned = tune(
+            search, dev.target, translator.vector(self.weights), tuner, [*metrics.values()], seed, workers
+        )
+        stage = Stage(name, time.perf_counter() - started, cached=False)
+        summary = Summary(stages=[stage], dev_scores=dict(zip(metrics, tuned.scores)))
+        return attrs.evolve(self, weights=translator.named(tuned.weights), summary=summary)
+
+    def using(self, pipeline: Pipeline) -> Model:
+        """This model under a changed pipeline: another decoder, tuner or metric, fewer features, or a change
+        to a feature that learns nothing. Anything else needs training, and is refused."""
+        old, new = self.pipeline.plugins, pipeline.plugins
+        for name, plugin in {**old, **new}.items():
+            if name in old and name in new and options_of(old[name]) == options_of(new[name]):
+                continue
+            if not (_learns_nothing(plugin) or (isinstance(plugin, Feature) and name not in new)):
+                raise PipelineError(f"{name} takes part in training, so a trained model can't change it.")
+        if not pipeline.of_kind(Decoder) or not pipeline.of_kind(Feature):
+            raise PipelineError("A model needs a decoder and a feature.")
+        weights = {
+            name: {
+                key: self.weights.get(name, {}).get(key, weight) for key, weight in plugin.weights().items()
+            }
+            for name, plugin in pipeline.of_kind(Feature).items()
+        }
+        learned = {name: part for name, part in self.learned.items() if name in new}
+        return attrs.evolve(self, pipeline=pipeline, learned=learned, weights=weights)
+
+    @cached_property
+    def _translator(self) -> Translator:
+        (decoder,) = self.pipeline.of_kind(Decoder).values()
+        features = list(lay_out(self.pipeline.of_kind(Feature), self.learned))
+        source, target = (
+            Chain.of(self.pipeline.of_kind(Segmenter), self.learned, side) for side in ("source", "target")
+        )
+        return Translator(self.table, self.index, features, decoder, source, target)
+
+
+def _learns_nothing(plugin: Plugin) -> bool:
+    if isinstance(plugin, Feature):
+        return all(
+            getattr(type(plugin), hook) is getattr(Feature, hook)
+            for hook in ("train", "score_pairs", "estimate_pairs")
+        )
+    return isinstance(plugin, Decoder | Tuner | Metric)

@@ -1,0 +1,122 @@
+"""The folder in which a model is saved: a manifest, the weights, and a tree of arrays for each plugin."""
+
+from __future__ import annotations
+
+import json
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from phraseloom.errors import ModelError, PipelineError, suggest
+from phraseloom.files import read_lines
+from phraseloom.folders import building
+from phraseloom.hooks import Feature, Learned
+from phraseloom.options import plain
+from phraseloom.pipeline import Pipeline
+from phraseloom.storage import read_tree, write_tree
+
+FORMAT = 1
+_MANIFEST, _WEIGHTS = "manifest.json", "weights.toml"
+_WEIGHTS_HEADER = (
+    "# A translation's score is the sum of each feature's value times its weight. You may edit these.\n\n"
+)
+
+
+class Saved(NamedTuple):
+    pipeline: Pipeline
+    parts: Mapping[str, Learned]  # by subfolder
+
+
+def check_destination(path: Path) -> None:
+    """Refuse to write where that would lose anything but an earlier folder of ours."""
+    if not path.exists():
+        blocker = next(parent for parent in path.absolute().parents if parent.exists())
+        if not blocker.is_dir():
+            raise ModelError(f"Can't write {path}: {blocker} is not a folder.")
+        return
+    if path.is_dir() and not any(path.iterdir()):
+        return
+    try:
+        ours = {_MANIFEST, _WEIGHTS, ".DS_Store", *_manifest(path)["parts"]}
+    except ModelError:
+        raise ModelError(f"{path} exists and is not a phraseloom model, so it won't be replaced.") from None
+    if others := sorted(entry.name for entry in path.iterdir() if entry.name not in ours):
+        raise ModelError(
+            f"{path} holds {others[0]}, which is not part of the model. Move it, or write elsewhere."
+        )
+
+
+def write(
+    path: Path, holds: str, saved: Saved, weights: Mapping[str, Mapping[str, float]] | None = None
+) -> None:
+    check_destination(path)
+    parts = {name: part for name, part in saved.parts.items() if part}
+    pipeline = plain(saved.pipeline.to_dict(), lambda file: file.name)
+    manifest = {"phraseloom": holds, "format": FORMAT, "pipeline": pipeline, "parts": list(parts)}
+    try:
+        with building(path) as folder:
+            folder.mkdir()
+            for name, part in parts.items():
+                write_tree(folder / name, part)
+            if weights is not None:
+                (folder / _WEIGHTS).write_text(
+                    _WEIGHTS_HEADER + tomli_w.dumps(weights), "utf-8", newline="\n"
+                )
+            (folder / _MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8", newline="\n")
+    except OSError as error:
+        raise ModelError(f"Can't write {path}: {error.strerror or error}") from None
+
+
+def read(path: Path, *holds: str) -> Saved:
+    manifest = _manifest(path)
+    if manifest["format"] > FORMAT:
+        raise ModelError(f"{path} has format {manifest['format']}, which needs a newer phraseloom.")
+    if manifest["phraseloom"] not in holds:
+        raise ModelError(f"{path} is a saved {manifest['phraseloom']}, not a {holds[0]}.")
+    try:
+        pipeline = Pipeline.from_dict(manifest["pipeline"])
+    except PipelineError as error:
+        raise ModelError(f"{path} can't be used here. {error}") from None
+    return Saved(pipeline, {name: read_tree(path / name) for name in manifest["parts"]})
+
+
+def read_weights(path: Path, pipeline: Pipeline) -> dict[str, dict[str, float]]:
+    file = path / _WEIGHTS
+    try:
+        given = tomllib.loads("\n".join(read_lines(file)))
+    except tomllib.TOMLDecodeError as error:
+        raise ModelError(f"{file}: {error}") from None
+    wanted = {name: plugin.weights() for name, plugin in pipeline.of_kind(Feature).items()}
+    for feature, table in given.items():
+        if feature not in wanted or not isinstance(table, dict):
+            raise ModelError(f"{file}: the model has no feature [{feature}]. {suggest(feature, wanted)}")
+        for name in table.keys() - wanted[feature].keys():
+            raise ModelError(f"{file}: {feature} has no weight '{name}'. {suggest(name, wanted[feature])}")
+    for feature, table in wanted.items():
+        for name in table:
+            weight = given.get(feature, {}).get(name)
+            if type(weight) not in (int, float) or not math.isfinite(weight):
+                raise ModelError(f"{file}: [{feature}] needs a finite number for '{name}'.")
+    return {
+        feature: {name: float(given[feature][name]) for name in table} for feature, table in wanted.items()
+    }
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    if not path.is_dir():
+        raise ModelError(f"There is no model folder {path}")
+    try:
+        manifest: dict[str, Any] = json.loads((path / _MANIFEST).read_bytes())
+        shape = {"phraseloom": str, "format": int}
+        if manifest["format"] <= FORMAT:
+            shape |= {"pipeline": dict, "parts": list}
+        if all(isinstance(manifest[key], kind) for key, kind in shape.items()):
+            manifest["parts"] = [Path(name).name for name in manifest.get("parts", ())]
+            return manifest
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    raise ModelError(f"{path} is not a phraseloom model: its {_MANIFEST} is missing or damaged.")

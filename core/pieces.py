@@ -1,0 +1,78 @@
+"""Cutting lines into the pieces that are searched, and putting their translations back together."""
+
+from __future__ import annotations
+
+import heapq
+from itertools import pairwise
+
+import numpy as np
+import regex
+
+from phraseloom.arrays import Array, Ragged, runs
+from phraseloom.text import Text
+
+LONGEST_PIECE = 250
+"""A sentence of more units is cut at its full stops; failing that, at other punctuation; failing that, anywhere."""
+
+_CUTS = (
+    regex.compile(r"\P{L}*\p{Sentence_Terminal}\P{L}*"),
+    regex.compile(r"\P{L}*\p{Terminal_Punctuation}\P{L}*"),
+)
+
+
+def cut(lines: Text, sentence_ends: Array) -> tuple[Text, Array]:
+    """The pieces, and where each line's start. An empty line is one empty piece."""
+    values, offsets = lines.ids
+    inner = np.setdiff1d(np.flatnonzero(sentence_ends) + 1, offsets)
+    bounds = np.sort(np.concatenate([offsets, inner]))
+    for piece in np.flatnonzero(np.diff(bounds) > LONGEST_PIECE):
+        words = [lines.vocabulary.words[word] for word in values[bounds[piece] : bounds[piece + 1]]]
+        inner = np.concatenate([inner, bounds[piece] + np.array(_cuts(words), np.int64)])
+    inner.sort()
+    pieces = Ragged(values, np.sort(np.concatenate([offsets, inner])))
+    return Text(pieces, lines.vocabulary), np.arange(len(offsets)) + np.searchsorted(inner, offsets)
+
+
+def _cuts(words: list[str]) -> list[int]:
+    stops, pauses = (
+        [
+            place
+            for place, word in enumerate(words[:-1], 1)
+            if not word[-1].isalnum() and pattern.fullmatch(word)
+        ]
+        for pattern in _CUTS
+    )
+    cuts = []
+    for start, end in pairwise([0, *stops, len(words)]):
+        while end - start > LONGEST_PIECE:
+            pause = np.searchsorted(pauses, start + LONGEST_PIECE, "right") - 1
+            start = pauses[pause] if pause >= 0 and pauses[pause] > start else start + LONGEST_PIECE
+            cuts.append(start)
+        cuts.append(end)
+    return cuts[:-1]
+
+
+def combine(pieces: Array, scores: Array, starts: Array, nbest: int) -> tuple[Array, Ragged]:
+    """The `nbest` best ways to take one derivation for each piece of a line.
+
+    `pieces` and `scores` are those of the derivations. Returns the line of each way, and its derivations.
+    """
+    firsts = np.searchsorted(pieces, np.arange(starts[-1] + 1))
+    if nbest == 1:
+        return np.arange(len(starts) - 1), Ragged(firsts[:-1], starts)
+    if starts[-1] == len(starts) - 1:
+        return pieces, runs(np.arange(len(pieces)), np.arange(len(pieces)) + 1)
+    lines, ways = [], []
+    for line, (start, end) in enumerate(pairwise(starts.tolist())):
+        best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
+        for first, last in pairwise(firsts[start : end + 1].tolist()):
+            # The i-th best so far and the j-th best here make at best the (i * j)-th best.
+            longer = (
+                (cost - scores[choice], (*way, choice))
+                for rank, (cost, way) in enumerate(best, 1)
+                for choice in range(first, min(last, first + nbest // rank))
+            )
+            best = heapq.nsmallest(nbest, longer)
+        lines += [line] * len(best)
+        ways += [way for _, way in best]
+    return np.array(lines), Ragged.from_rows(ways, np.int64)

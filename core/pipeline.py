@@ -1,0 +1,193 @@
+"""A declared list of plugins, checked before any work is done."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from phraseloom import registry
+from phraseloom.errors import PipelineError, suggest
+from phraseloom.files import FilePath, read_lines
+from phraseloom.hooks import Decoder, Extractor, Feature, Metric, Plugin, Segmenter
+from phraseloom.options import configure, files_of, options_of, plain
+
+if TYPE_CHECKING:
+    from phraseloom.corpus import Corpus
+    from phraseloom.model import Model
+
+T = TypeVar("T")
+Member: TypeAlias = str | Plugin | type[Plugin]
+"""A plugin's name, its class, or an instance with options."""
+
+LONGEST_PAIR = 10_000
+"""The highest `max_length`."""
+
+
+class Pipeline:
+    """Plugins in order, each with its options. The methods that change one return a new pipeline.
+
+    Pairs with more than `max_length` units on a side are left out of training.
+    """
+
+    def __init__(
+        self,
+        plugins: Iterable[Member],
+        options: Mapping[str, Mapping[str, Any]] = MappingProxyType({}),
+        *,
+        max_length: int = 200,
+    ) -> None:
+        if type(max_length) is not int or not 1 <= max_length <= LONGEST_PAIR:
+            raise PipelineError(f"max_length must be from 1 to {LONGEST_PAIR:,}, not {max_length!r}.")
+        self.max_length = max_length
+        members: dict[str, Plugin] = {}
+        for member in plugins:
+            name, plugin, given = _resolve(member)
+            if name in members:
+                raise PipelineError(f"The pipeline names '{name}' twice.")
+            if plugin.single and (
+                rival := next((n for n in members if members[n].kind == plugin.kind), None)
+            ):
+                raise PipelineError(f"A pipeline takes one {plugin.kind}, but has '{rival}' and '{name}'.")
+            members[name] = configure(name, plugin, {**given, **options.get(name, {})})
+        self.plugins: Mapping[str, Plugin] = MappingProxyType(members)
+        for name in options:
+            self._require(name)
+
+    @classmethod
+    def preset(cls, name: str = "default") -> Pipeline:
+        """One of the pipelines that come with phraseloom."""
+        if name not in presets():
+            raise PipelineError(f"No preset is named '{name}'. {suggest(name, presets())}")
+        return cls.from_dict(
+            tomllib.loads((resources.files(__package__) / f"presets/{name}.toml").read_text("utf-8"))
+        )
+
+    @classmethod
+    def read(cls, path: FilePath) -> Pipeline:
+        """A pipeline from a TOML file. Files that it names are found beside it."""
+        try:
+            pipeline = cls.from_dict(tomllib.loads("\n".join(read_lines(path))))
+        except (tomllib.TOMLDecodeError, PipelineError) as error:
+            raise PipelineError(f"{path}: {error}") from None
+        return cls.from_dict(plain(pipeline.to_dict(), lambda file: str(Path(path).parent / file)))
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any]) -> Pipeline:
+        """A pipeline from the contents of a pipeline file."""
+        options = {name: table for name, table in settings.items() if isinstance(table, Mapping)}
+        general = {name.replace("-", "_"): settings[name] for name in settings if name not in options}
+        plugins = general.pop("plugins", None)
+        for name in general.keys() - {"max_length"}:
+            raise PipelineError(
+                f"A pipeline has no setting '{name}'. {suggest(name, ['plugins', 'max_length'])} "
+                "A plugin's options go under [its-name]."
+            )
+        if not isinstance(plugins, list) or not all(isinstance(name, str) for name in plugins):
+            raise PipelineError('A pipeline starts with a list of names: plugins = ["...", "..."]')
+        return cls(plugins, options, **general)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `from_dict` takes, with every option's value."""
+        options = {name: values for name, plugin in self.plugins.items() if (values := options_of(plugin))}
+        return {"plugins": list(self.plugins), "max_length": self.max_length, **options}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(json.dumps(plain(self.to_dict())))
+
+    def __repr__(self) -> str:
+        return f"Pipeline({list(self.plugins)})"
+
+    def of_kind(self, kind: type[T]) -> dict[str, T]:
+        """The plugins of a kind, by name and in order."""
+        return {name: plugin for name, plugin in self.plugins.items() if isinstance(plugin, kind)}
+
+    def metrics(self) -> dict[str, Metric]:
+        """The pipeline's metrics or, if it names none, the default preset's."""
+        return self.of_kind(Metric) or Pipeline.preset().of_kind(Metric)
+
+    def add(self, member: Member, **options: Any) -> Pipeline:
+        """Add a plugin at the end. If a pipeline takes only one of its kind, it replaces that one."""
+        name, plugin, given = _resolve(member)
+        if name in self.plugins:
+            return self.set(name, **given | options)
+        added = configure(name, plugin, given | options)
+        members = [
+            added if plugin.single and old.kind == plugin.kind else old for old in self.plugins.values()
+        ]
+        is_placed = any(member is added for member in members)
+        return Pipeline(members if is_placed else [*members, added], max_length=self.max_length)
+
+    def remove(self, *names: str) -> Pipeline:
+        """Take plugins out."""
+        for name in names:
+            self._require(name)
+        return Pipeline(
+            [self.plugins[name] for name in self.plugins if name not in names], max_length=self.max_length
+        )
+
+    def set(self, name: str, /, **options: Any) -> Pipeline:
+        """Change some of a plugin's options."""
+        return Pipeline(self.plugins.values(), {name: options}, max_length=self.max_length)
+
+    def with_max_length(self, max_length: int) -> Pipeline:
+        """Change the most units that a side of a training pair may have."""
+        return Pipeline(self.plugins.values(), max_length=max_length)
+
+    def tokenized(self) -> Pipeline:
+        """Drop the segmenters, so that units are what whitespace separates."""
+        return self.remove(*self.of_kind(Segmenter))
+
+    def check(self, kinds: Iterable[Any] = (Extractor, Feature, Decoder)) -> None:
+        """Refuse a pipeline that lacks one of some kinds, a need of one of its plugins, or an input file."""
+        for kind in kinds:
+            if not self.of_kind(kind):
+                raise PipelineError(f"The pipeline has no {kind.kind}. `phraseloom plugins` lists them.")
+        provided = {thing for plugin in self.plugins.values() for thing in plugin.provides}
+        for name, plugin in self.plugins.items():
+            for need in plugin.needs:
+                if need not in provided:
+                    raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.")
+            for file in files_of(plugin):
+                if not file.is_file():
+                    raise PipelineError(f"{name}: there is no file {file}")
+
+    def train(
+        self,
+        corpus: Corpus,
+        dev: Corpus | None = None,
+        *,
+        seed: int = 0,
+        jobs: int | None = None,
+        cache: bool = True,
+    ) -> Model:
+        """Train and tune a model. With a tuner and no `dev`, a slice of the corpus is held out."""
+        from phraseloom.trainer import train
+
+        return train(self, corpus, dev, seed=seed, jobs=jobs, cache=cache)
+
+    def _require(self, name: str) -> None:
+        if name not in self.plugins:
+            raise PipelineError(f"The pipeline has no plugin '{name}'. {suggest(name, self.plugins)}")
+
+
+def presets() -> list[str]:
+    """The names of the pipelines that come with phraseloom."""
+    return sorted(
+        file.name.removesuffix(".toml") for file in (resources.files(__package__) / "presets").iterdir()
+    )
+
+
+def _resolve(member: Member) -> tuple[str, type[Plugin], dict[str, Any]]:
+    if isinstance(member, str):
+        return member, registry.load(member), {}
+    if isinstance(member, type):
+        return registry.register(member), member, {}
+    return registry.register(type(member)), type(member), options_of(member)

@@ -1,0 +1,183 @@
+"""Running a pipeline's stages, from a corpus to a tuned model."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from phraseloom.cache import Key, StageCache, key_of
+from phraseloom.console import counted, notice, task
+from phraseloom.corpus import Corpus
+from phraseloom.counting import count_phrases
+from phraseloom.errors import InputError
+from phraseloom.hooks import (
+    Aligner,
+    Decoder,
+    Extractor,
+    Feature,
+    Learned,
+    Plugin,
+    Segmenter,
+    Symmetriser,
+    Tuner,
+)
+from phraseloom.lookup import Index
+from phraseloom.model import Model
+from phraseloom.pipeline import Pipeline
+from phraseloom.segmenting import Chain
+from phraseloom.summary import Stage, Summary
+from phraseloom.training import Training
+from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, lay_out
+from phraseloom.workers import Workers
+
+
+def train(
+    pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, *, seed: int, jobs: int | None, cache: bool
+) -> Model:
+    pipeline.check()
+    trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+    units = trainer.segment(corpus)
+    rows = units.usable(pipeline.max_length)
+    summary = Summary(pairs_read=len(corpus), pairs_dropped=len(corpus) - len(rows), stages=trainer.stages)
+    if dev is None and pipeline.of_kind(Tuner):
+        rows, held_out = _hold_out(rows)
+        dev = corpus.take(held_out).compact() if len(held_out) else None
+        summary = attrs.evolve(summary, pairs_held_out=len(held_out))
+    training = trainer.start(units.take(rows).compact())
+    del units
+    model = trainer.model(trainer.extract(trainer.align(training)), summary)
+    return model if dev is None else trainer.tune(model, dev)
+
+
+def _hold_out(rows: Any) -> tuple[Any, Any]:
+    """A twentieth of the pairs, and at most 1,000, spread evenly. Too few to tune on are not taken."""
+    count = min(len(rows) // 20, 1000)
+    if count < 10:
+        notice(
+            "The corpus is too small to hold out a dev set, so the weights are not tuned. Give one with --dev."
+        )
+        return rows, rows[:0]
+    notice(f"No dev set was given, so {counted(count, 'pair')} are held out of training to tune on.")
+    places = np.arange(count) * len(rows) // count
+    return np.delete(rows, places), rows[places]
+
+
+@attrs.define(eq=False)
+class Trainer:
+    """Each step runs or fetches some stages, and moves `key` on to name all that has been done."""
+
+    pipeline: Pipeline
+    workers: Workers
+    seed: int
+    cache: StageCache
+    key: Key = ""
+    learned: dict[str, Learned] = attrs.Factory(dict)
+    stages: list[Stage] = attrs.Factory(list)
+
+    def segment(self, corpus: Corpus) -> Corpus:
+        """Train the segmenters, and return the corpus in units."""
+        self.key = key_of(corpus.source, corpus.target)
+        for name, plugin in self.pipeline.of_kind(Segmenter).items():
+            self.key = self._key(plugin)
+            self.learned[name], corpus = self._run(name, self.key, _segment, plugin, corpus)
+        return corpus
+
+    def start(self, corpus: Corpus) -> Training:
+        """Begin on the pairs that will be trained on."""
+        if not len(corpus):
+            raise InputError("The corpus has no pair to train on.")
+        self.key = key_of(self.key, corpus.source, corpus.target, self.seed)
+        segmenters = self.pipeline.of_kind(Segmenter)
+        source, target = (Chain.of(segmenters, self.learned, side).split for side in ("source", "target"))
+        return Training(
+            corpus, self.workers, self.seed, tuple(self.pipeline.plugins.values()), source, target
+        )
+
+    def align(self, training: Training) -> Training:
+        for name, aligner in self.pipeline.of_kind(Aligner).items():
+            self.key = self._key(aligner)
+            self.learned[name], alignment = self._run(name, self.key, aligner.train, training)
+            (symmetriser,) = self.pipeline.of_kind(Symmetriser).values() or [aligner.symmetriser()]
+            self.key = self._key(symmetriser)
+            links = self._run("symmetrising", self.key, symmetriser.combine, alignment, training.corpus)
+            training = attrs.evolve(training, alignment=alignment, links=links)
+        return training
+
+    def extract(self, training: Training) -> Training:
+        extractors = self.pipeline.of_kind(Extractor)
+        self.key = self._key(*extractors.values())
+
+        def count() -> Any:
+            return count_phrases([plugin.extract(training) for plugin in extractors.values()], self.workers)
+
+        return attrs.evolve(training, phrases=self._run(", ".join(extractors), self.key, count))
+
+    def model(self, training: Training, summary: Summary) -> Model:
+        """Train the features, and put the untuned model together."""
+        features, table = self.pipeline.of_kind(Feature), training.phrases.table
+        for feature in lay_out(features, {}):
+            key = self._key(feature.plugin)
+            self.learned[feature.name] = self._run(feature.name, key, _train_feature, feature, training)
+        self.key = self._key(*features.values())
+        weights = {name: plugin.weights() for name, plugin in features.items()}
+        summary = attrs.evolve(summary, phrase_pairs=len(table))
+        return Model(self.pipeline, table, Index.of(table), self.learned, weights, summary)
+
+    def tune(self, model: Model, dev: Corpus) -> Model:
+        tuners = self.pipeline.of_kind(Tuner)
+        plugins = (
+            *tuners.values(),
+            *self.pipeline.of_kind(Decoder).values(),
+            *self.pipeline.metrics().values(),
+        )
+        self.key = key_of(self._key(*plugins), dev.source, dev.target, self.pipeline.max_length)
+
+        def fit() -> Any:
+            tuned = model.tune(dev, seed=self.seed, jobs=self.workers.jobs)
+            return tuned.weights, tuned.summary.dev_scores
+
+        if not tuners:
+            notice("The pipeline has no tuner, so the dev set is not used.")
+            return model
+        weights, scores = self._run(", ".join(tuners), self.key, fit)
+        return attrs.evolve(model, weights=weights, summary=attrs.evolve(model.summary, dev_scores=scores))
+
+    def _key(self, *plugins: Plugin) -> Key:
+        used = [
+            other
+            for plugin in plugins
+            for other in self.pipeline.plugins.values()
+            if isinstance(other, plugin.uses)
+        ]
+        return key_of(self.key, *plugins, *used)
+
+    def _run(self, name: str, key: Key, work: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        with task(name):
+            result, cached = self.cache.fetch(key, lambda: work(*arguments))
+        self.stages.append(Stage(name, time.perf_counter() - started, cached))
+        return result
+
+
+def _segment(plugin: Segmenter, corpus: Corpus) -> tuple[Learned, Corpus]:
+    source, target = plugin.train(corpus.source), plugin.train(corpus.target)
+    units = Corpus(plugin.split(source, corpus.source), plugin.split(target, corpus.target))
+    return {"source": source, "target": target}, units
+
+
+def _train_feature(feature: TrainedFeature, training: Training) -> Learned:
+    learned, table = dict(feature.plugin.train(training)), training.phrases.table
+    feature = attrs.evolve(feature, learned=learned)
+    for key in PAIR_SCORES, PAIR_ESTIMATES:
+        values = (
+            feature.checked(learned[key], len(table), key)
+            if key in learned
+            else feature.pair_values(key, table)
+        )
+        if values is not None:
+            learned[key] = values
+    return learned
