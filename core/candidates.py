@@ -7,6 +7,7 @@ from functools import cached_property
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phraseloom.arrays import Array, Ragged, number_keys, offsets_of
 from phraseloom.derivations import Derivations
@@ -139,10 +140,10 @@ class Candidates:
         return spread
 
 
-def mix(metrics: Sequence[Metric], scores: Sequence[Array] | Sequence[float]) -> Array:
+def mix(metrics: Sequence[Metric], scores: ArrayLike) -> Array:
     """The weighted mean of some metrics' scores, each signed so that higher is better."""
     shares = [-metric.weight if metric.lower_is_better else metric.weight for metric in metrics]
-    return np.asarray(sum(share * score for share, score in zip(shares, scores)) / sum(map(abs, shares)))
+    return np.asarray(np.einsum("m,m...->...", shares, np.asarray(scores)) / np.abs(shares).sum())
 
 
 def weighted_sums(rows: Array, weights: Array) -> Array:

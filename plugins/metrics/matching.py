@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phraseloom.api import EMPTY_HASH, Array, Int, Ragged, Text, extend_hash, kernel
+from phraseloom.api import EMPTY_HASH, Array, Int, Ragged, Record, Text, extend_hash, kernel
 
 _NGRAM = np.dtype(
     [
@@ -86,7 +86,7 @@ def _insert(trie: Array, words: Array, reader: Int, order: int) -> None:
         for place in range(start, min(start + order, len(words))):
             key = _key(slot, words[place])
             slot = _find(trie, key)
-            ngram = trie[slot]
+            ngram: Record = trie[slot]
             if ngram.key == 0:
                 ngram.key, ngram.allowed, ngram.count = key, 0, 0
             ngram.count = 1 + ngram.count * (ngram.reader == reader)

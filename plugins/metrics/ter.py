@@ -89,7 +89,7 @@ def _best_shift(words: Array, reference: Array, desk: _Desk, tries: Int) -> tupl
     A run may move if it has an error and equals a run of the reference that has one. Of shifts that do
     equally well, the longest wins, and then the earliest.
     """
-    best = (_OUT_OF_BAND, 0, 0, 0)
+    best: tuple[Int, ...] = (_OUT_OF_BAND, 0, 0, 0)
     shifted = desk.shifted[: len(words)]
     for start in range(len(words)):
         for match in range(max(start - _FURTHEST_SHIFT, 0), min(start + _FURTHEST_SHIFT + 1, len(reference))):

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 _SWEEPS = 2
+"""How often a climb searches along each direction."""
+_SCATTER = 0.3
+"""How far a restart is from the current weights, relative to their size."""
 _NARROWEST = 1e-5
 """Intervals narrower than this are rounding error, or too small to land in."""
 
@@ -38,7 +41,7 @@ class _Envelopes(NamedTuple):
 class Mert(Tuner):
     """Climbs the metric itself, by exact searches along each weight and along random directions.
 
-    directions: Random directions in each sweep, besides one for each weight.
+    directions: Random directions in each round, besides one for each weight.
     restarts: Further climbs in each round, from random points near the current weights.
     """
 
@@ -50,26 +53,25 @@ class Mert(Tuner):
         axes = np.diag(1 / np.where(deviations > 0, deviations, 1))[deviations > 0]
         if not len(axes):
             return weights
+        anywhere = (
+            random.normal(size=(self.directions + self.restarts, len(axes))) @ axes / np.sqrt(len(axes))
+        )
+        directions = np.vstack([axes, anywhere[self.restarts :]])
+        slopes = list(workers.map(candidates.model_scores, directions))
         start = weights / (np.linalg.norm(weights * deviations) or 1)
+        starts = [start, *(start + _SCATTER * anywhere[: self.restarts])]
+        sweeps = np.tile(np.arange(len(directions)), (len(starts), _SWEEPS, 1))
 
-        def climb(task: tuple[int, Generator]) -> Array:
-            restart, random = task
-
-            def anywhere(count: int) -> Array:
-                return random.normal(size=(count, len(axes))) @ axes / np.sqrt(len(axes))
-
-            point = start + 0.3 * anywhere(1)[0] if restart else start
+        def climb(route: tuple[Array, Array]) -> Array:
+            point, order = route
             scores = candidates.model_scores(point)
-            for _ in range(_SWEEPS):
-                for direction in random.permutation(np.vstack([axes, anywhere(self.directions)])):
-                    lines = Lines(scores, candidates.model_scores(direction), candidates.offsets)
-                    step = best_step(candidates, lines)
-                    point = point + step * direction
-                    scores += np.float32(step) * lines.slopes
+            for direction in order.flat:
+                step = best_step(candidates, Lines(scores, slopes[direction], candidates.offsets))
+                point = point + step * directions[direction]
+                scores += np.float32(step) * slopes[direction]
             return point
 
-        climbs = list(enumerate(random.spawn(1 + self.restarts)))
-        return max(workers.map(climb, climbs), key=candidates.judge)
+        return max(workers.map(climb, zip(starts, random.permuted(sweeps, axis=-1))), key=candidates.judge)
 
 
 def best_step(candidates: Candidates, lines: Lines) -> float:
@@ -127,25 +129,24 @@ def _shortlist(intercepts: Array, slopes: Array, room: Array) -> tuple[Int, Int]
     Take the envelope of just the flattest, the highest and the steepest line. Any other line that ever wins
     is above one of its two corners.
     """
-    flattest = highest = steepest = np.uint64(0)
-    for line in range(np.uint64(len(slopes))):
-        if (-slopes[line], intercepts[line]) > (-slopes[flattest], intercepts[flattest]):
-            flattest = line
-        if (slopes[line], intercepts[line]) > (slopes[steepest], intercepts[steepest]):
-            steepest = line
-        if intercepts[line] > intercepts[highest]:
-            highest = line
+    flattest = highest = steepest = 0
+    least, most, top = slopes[0], slopes[0], intercepts[0]
+    for line, slope in enumerate(slopes):
+        intercept = intercepts[line]
+        if slope <= least and (slope < least or intercept > intercepts[flattest]):
+            flattest, least = line, slope
+        if slope >= most and (slope > most or intercept > intercepts[steepest]):
+            steepest, most = line, slope
+        if intercept > top:
+            highest, top = line, intercept
     left = _crossing(intercepts, slopes, flattest, highest)
     right = _crossing(intercepts, slopes, highest, steepest)
-    count = 0
-    for line in range(np.uint64(len(slopes))):
-        lead, slope = (
-            np.float64(intercepts[line]) - intercepts[highest],
-            np.float64(slopes[line]) - slopes[highest],
-        )
+    count, level = np.uint64(0), np.float64(slopes[highest])
+    for line, slope in enumerate(slopes):
+        lead = np.float64(intercepts[line]) - top + (slope - level) * (left if slope < level else right)
         room[count] = line
-        count += (max(lead + left * slope, lead + right * slope) >= 0) | (line == steepest)
-    return np.int64(flattest), count
+        count += np.uint64((lead >= 0) | (line == steepest))
+    return flattest, np.int64(count)
 
 
 @kernel(inline=True)

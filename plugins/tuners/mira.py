@@ -88,7 +88,7 @@ def _learn(learner: _Learner, lists: _Lists, sentences: Array) -> None:
 @kernel(fastmath=True)
 def _hope_and_fear(lists: _Lists, weights: Array, sentence: Int) -> tuple[Int, Int]:
     """The candidates with the highest model score plus gain, and the highest model score minus gain."""
-    hope = fear = lists.offsets[sentence]
+    hope = fear = int(lists.offsets[sentence])
     most_hoped = most_feared = -np.inf
     for candidate in range(lists.offsets[sentence], lists.offsets[sentence + 1]):
         values, gain, score = lists.values[candidate], lists.gains[candidate], np.float32(0)
