@@ -19,6 +19,7 @@ from phraseloom.api import (
     Links,
     PhraseTable,
     Ragged,
+    Record,
     Training,
     extend_hash,
     kernel,
@@ -132,7 +133,7 @@ def _learn(corpus: Corpus, links: Links, table: PhraseTable) -> tuple[Learned, _
 
 
 def _count_links(corpus: Corpus, links: Links) -> tuple[Array, Array, Array]:
-    """The distinct pairs of linked words, in order, and their counts. An unlinked word is linked to `NULL`."""
+    """The distinct pairs of linked words, in order, and their counts. Unlinked words pair with `NULL`."""
 
     def count(shard: range) -> tuple[Array, Array]:
         some, their_links = corpus.take(shard), links.take(shard)
@@ -169,7 +170,7 @@ def _find(entries: Array, source: Int, target: Int) -> tuple[Int, Int]:
 def _enter(source: Array, target: Array, of_source: Array, of_target: Array, entries: Array) -> None:
     for pair in range(len(source)):
         key, slot = _find(entries, source[pair], target[pair])
-        entry = entries[slot]
+        entry: Record = entries[slot]
         entry.key, entry.of_source, entry.of_target = key, of_source[pair], of_target[pair]
 
 
@@ -202,13 +203,10 @@ def _weigh(
         target_words = targets.values[targets.offsets[target[row]] : targets.offsets[target[row] + 1]]
         for link in range(scorer.patterns[pattern[row]], scorer.patterns[pattern[row] + 1]):
             i, j = np.uint16(scorer.source.positions[link]), np.uint16(scorer.target.positions[link])
-            entry = scorer.entries[_find(scorer.entries, source_words[i], target_words[j])[1]]
-            source_sums[i].total += (
-                entry.of_source if entry.key else scorer.target.words[target_words[j]].unseen
-            )
-            target_sums[j].total += (
-                entry.of_target if entry.key else scorer.source.words[source_words[i]].unseen
-            )
+            f, e = source_words[i], target_words[j]
+            entry: Record = scorer.entries[_find(scorer.entries, f, e)[1]]
+            source_sums[i].total += entry.of_source if entry.key else scorer.target.words[e].unseen
+            target_sums[j].total += entry.of_target if entry.key else scorer.source.words[f].unseen
             source_sums[i].links += 1
             target_sums[j].links += 1
         weights[row, 0] = _product(scorer.source, source_words, source_sums)

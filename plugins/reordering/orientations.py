@@ -8,6 +8,7 @@ consistent block of any size in the hierarchical one (Galley and Manning 2008). 
 from __future__ import annotations
 
 from bisect import bisect_left
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -94,11 +95,13 @@ def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, wor
     labels = np.empty((len(found.boxes), 2), np.uint8)
     sides = np.maximum(found.corpus.source.lengths, found.corpus.target.lengths) + 2
     parts = shards(sides * sides, 1 << 19)
-    cuts = [bisect_left(found.boxes["sentence"], part.start) for part in parts[1:]]
+    first_box = partial(bisect_left, found.boxes["sentence"])
     below = (_BOTTOM_LEFT, _BOTTOM_RIGHT) if moses_quirks else (_TOP_LEFT, _TOP_RIGHT)
+    corners = np.array([(_BOTTOM_RIGHT, _BOTTOM_LEFT), below]) * (1 + _BLOCK)
 
-    def label(part: tuple[range, Array, Array]) -> None:
-        shard, boxes, out = part[0], part[1].copy(), part[2]
+    def label(part: tuple[range, slice]) -> None:
+        shard, places = part
+        boxes, out = found.boxes[places].copy(), labels[places]
         boxes["sentence"] -= shard.start
         corpus, links = found.corpus.take(shard), found.links.take(shard)
         linked, grids = Linked.of(corpus, links), _Grids.of(corpus, links)
@@ -106,15 +109,14 @@ def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, wor
             _mark_pairs(grids, boxes)
         if model == "hierarchical":
             _mark_blocks(grids, linked, linked.tight_boxes())
-        _orient(grids, linked, boxes, *below, out)
+        _orient(grids, linked, boxes, corners, out)
         if moses_quirks:
             _redirect_as_moses(grids, boxes, model, out)
         np.minimum(out, width - 1, out=out)
         out[:, 1] += width
 
-    workers.run(
-        label, list(zip(parts, np.split(found.boxes, cuts), np.split(labels, cuts))), "Counting orders"
-    )
+    work = [(part, slice(first_box(part.start), first_box(part.stop))) for part in parts]
+    workers.run(label, work, "Counting orientations")
     return labels
 
 
@@ -171,66 +173,58 @@ def _mark_blocks(grids: _Grids, linked: Linked, tight: Array) -> None:
 
 
 @kernel(inline=True)
-def _orientation(mono: Int, swap: Int, mono_corner: Int, swap_corner: Int, leftwards: bool) -> int:
-    """Judge by the cells at two corners of a box, and the corners that a neighbour would have in them."""
-    if mono & ~swap & _LINK or mono & mono_corner * (1 + _BLOCK):
+def _orientation(mono: Int, swap: Int, corners: Array, leftwards: bool) -> int:
+    """Judge by the cells at two corners of a box, and the flags that a neighbour would set in them."""
+    if mono & ~swap & _LINK or mono & corners[MONO]:
         return MONO
-    if swap & ~mono & _LINK or swap & swap_corner * (1 + _BLOCK):
+    if swap & ~mono & _LINK or swap & corners[SWAP]:
         return SWAP
     return LEFT if leftwards else RIGHT
 
 
 @kernel
-def _orient(
-    grids: _Grids, linked: Linked, boxes: Array, next_mono: int, next_swap: int, labels: Array
-) -> None:
+def _orient(grids: _Grids, linked: Linked, boxes: Array, corners: Array, labels: Array) -> None:
+    cells, text = grids.cells, linked.target
     for index in range(len(boxes)):
-        box, cells = boxes[index], grids.cells
-        words = linked.target.values[
-            linked.target.offsets[box.sentence] : linked.target.offsets[box.sentence + 1]
-        ]
-        left, right, above, below = box.source_start - 1, box.source_end, box.target_start - 1, box.target_end
+        box = boxes[index]
+        pair, left, right = box.sentence, box.source_start - 1, box.source_end
+        above, below = box.target_start - 1, box.target_end
+        words = text.values[text.offsets[pair] : text.offsets[pair + 1]]
         has_words = box.target_start < box.target_end
+
+        mono, swap = cells[_cell(grids, pair, left, above)], cells[_cell(grids, pair, right, above)]
         before = words[box.target_start].before if has_words else -1
-        after = words[box.target_end - 1].after if has_words else len(words)
-
-        mono, swap = (
-            cells[_cell(grids, box.sentence, left, above)],
-            cells[_cell(grids, box.sentence, right, above)],
-        )
         leftwards = before >= 0 and words[before].first >= right
-        labels[index, 0] = _orientation(
-            mono, swap, np.int64(_BOTTOM_RIGHT), np.int64(_BOTTOM_LEFT), leftwards
-        )
+        labels[index, 0] = _orientation(mono, swap, corners[0], leftwards)
 
-        mono, swap = (
-            cells[_cell(grids, box.sentence, right, below)],
-            cells[_cell(grids, box.sentence, left, below)],
-        )
+        mono, swap = cells[_cell(grids, pair, right, below)], cells[_cell(grids, pair, left, below)]
+        after = words[box.target_end - 1].after if has_words else len(words)
         leftwards = after < len(words) and words[after].last <= left
-        labels[index, 1] = _orientation(mono, swap, next_mono, next_swap, leftwards)
+        labels[index, 1] = _orientation(mono, swap, corners[1], leftwards)
 
 
 def _redirect_as_moses(grids: _Grids, boxes: Array, model: Model, labels: Array) -> None:
-    """Give each jump the direction that Moses does, by what lies further out in the neighbouring row."""
-    for column in 0, 1:
-        jumps = np.flatnonzero(labels[:, column] >= LEFT)
-        some = boxes[jumps]
-        width = grids.widths[some["sentence"]]
-        row = grids.origins[some["sentence"]] + width * (
-            some["target_end"] if column else some["target_start"] - 1
-        )
-        # Moses takes in the corners themselves for links, and never the last source word for boxes.
-        margin = int(model != "word")
-        lefts = row, row + some["source_start"] - margin
-        rights = row + some["source_end"] + margin, row + width - 2 - margin
-        leftwards = np.zeros(len(jumps), np.bool_)
-        for scale in (_BLOCK, 1) if margin else (0,):  # an extracted pair overrules a block
-            on_left = _any_between(grids.cells & (_BOTTOM_RIGHT * scale or _LINK), *lefts)
-            on_right = _any_between(grids.cells & (_BOTTOM_LEFT * scale or _LINK), *rights)
+    """Give each jump the direction that Moses does, by what lies further out in the neighbouring row.
+
+    When it looks for boxes, it skips the two corners themselves and the last source word.
+    """
+    if model == "word":
+        margin, tests = 0, [(_LINK, _LINK)]
+    else:  # An extracted pair overrules a block.
+        margin, tests = 1, [(_BOTTOM_RIGHT * _BLOCK, _BOTTOM_LEFT * _BLOCK), (_BOTTOM_RIGHT, _BOTTOM_LEFT)]
+    width = grids.widths[boxes["sentence"]]
+    for column, neighbour in enumerate([boxes["target_start"] - 1, boxes["target_end"]]):
+        row = grids.origins[boxes["sentence"]] + width * neighbour
+        lefts = row, row + boxes["source_start"] - margin
+        rights = row + boxes["source_end"] + margin, row + width - 2 - margin
+        leftwards = np.zeros(len(boxes), np.bool_)
+        for left_flag, right_flag in tests:
+            on_left = _any_between(grids.cells & left_flag, *lefts)
+            on_right = _any_between(grids.cells & right_flag, *rights)
             mono_side, swap_side = (on_right, on_left) if column else (on_left, on_right)
             leftwards = (leftwards | swap_side) & ~mono_side
-        labels[jumps, column] = np.where(leftwards, LEFT, RIGHT)
+        jumps = labels[:, column] >= LEFT
+        labels[jumps, column] = np.where(leftwards[jumps], LEFT, RIGHT)
 
 
 def _any_between(flags: Array, starts: Array, ends: Array) -> Array:
