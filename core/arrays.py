@@ -21,6 +21,9 @@ Int: TypeAlias = Any
 Float: TypeAlias = Any
 """A float in a kernel."""
 
+Records: TypeAlias = Any
+"""A structured array, in a kernel."""
+
 Record: TypeAlias = Any
 """An element of a structured array. A kernel reads and writes its fields in place, as attributes."""
 

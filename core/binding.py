@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
@@ -56,8 +57,9 @@ class Binding:
             _callbacks[id(callback)] = callback
             return _callback_address(), id(callback)
         try:
-            layout, memory = self._frame
-            return _step_address(step, moves, layout), memory.ctypes.data
+            with global_compiler_lock:
+                layout, memory = self._frame
+                return _step_address(step, moves, layout), memory.ctypes.data
         except (NumbaError, ValueError) as error:
             raise PipelineError(_explain(self.name, step, error)) from error
 
@@ -284,7 +286,7 @@ def _run_callback(key: int, state: int) -> int:
 def _callback_wrapper(key: Int, state: Int) -> Int:
     with numba.objmode(result="int64"):
         result = _run_callback(key, state)
-    return result
+    return result  # noqa: RET504 (numba can't return from that block)
 
 
 @functools.cache

@@ -34,7 +34,10 @@ def key_of(*inputs: Key | Plugin | Text | int) -> Key:
 def _describe(value: Key | Plugin | Text | int) -> object:
     if isinstance(value, Text):
         words = "\n".join(value.vocabulary.words).encode()
-        return [xxhash.xxh3_128_hexdigest(part) for part in (words, *(array.data for array in value.ids))]
+        return [
+            xxhash.xxh3_128_hexdigest(words),
+            *(xxhash.xxh3_128_hexdigest(part.data) for part in value.ids),
+        ]
     if isinstance(value, Plugin):
         ancestry = [base for base in type(value).__mro__ if issubclass(base, Plugin)]
         code = [package_digest(base.__module__) for base in ancestry]

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from phraseloom.arrays import Array, Float, Int
+from phraseloom.arrays import Float, Int, Records
 from phraseloom.kernel import kernel
 
 HEAP = np.dtype([("key", np.float64), ("item", np.int64)])
 
 
 @kernel(inline=True)
-def heap_push(heap: Array, size: Int, key: Float, item: Int) -> None:
+def heap_push(heap: Records, size: Int, key: Float, item: Int) -> None:
     """Add an item to a heap that has `size` of them."""
     place = size
     while place > 0 and heap[(place - 1) >> 1].key < key:
@@ -19,7 +19,7 @@ def heap_push(heap: Array, size: Int, key: Float, item: Int) -> None:
 
 
 @kernel(inline=True)
-def heap_pop(heap: Array, size: Int) -> Int:
+def heap_pop(heap: Records, size: Int) -> Int:
     """Take the best item from a heap that has `size` of them."""
     best, last = heap[0].item, size - 1
     place, child = 0, 1

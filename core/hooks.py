@@ -93,7 +93,7 @@ class Symmetriser(Plugin):
 
     kind = "symmetriser"
     single = True
-    needs = ("word links",)
+    needs: ClassVar[tuple[str, ...]] = ("word links",)
 
     @hookspec
     @abstractmethod
@@ -106,7 +106,7 @@ class Aligner(Plugin):
 
     kind = "aligner"
     single = True
-    provides = ("word links",)
+    provides: ClassVar[tuple[str, ...]] = ("word links",)
 
     @hookspec
     @abstractmethod
@@ -128,7 +128,7 @@ class Extractor(Plugin):
     """Finds phrase pairs. The pairs of all a pipeline's extractors are counted into one table."""
 
     kind = "extractor"
-    provides = ("phrase pairs",)
+    provides: ClassVar[tuple[str, ...]] = ("phrase pairs",)
 
     @hookspec
     @abstractmethod
@@ -148,7 +148,7 @@ class Feature(Plugin):
     """
 
     kind = "feature"
-    needs = ("phrase pairs",)
+    needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
     scores_copies: ClassVar[bool] = True
     """Whether `score_pairs` also scores pairs from outside the table, such as copies. If not, they get 0."""
 
@@ -203,7 +203,7 @@ class Decoder(Plugin):
 
     kind = "decoder"
     single = True
-    needs = ("phrase pairs",)
+    needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
 
     table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
 

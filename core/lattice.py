@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.arrays import EMPTY_HASH, Array, Int, Ragged, Record, extend_hash
+from phraseloom.arrays import EMPTY_HASH, Array, Int, Ragged, Record, Records, extend_hash
 from phraseloom.batch import Batch
 from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.kernel import kernel
@@ -64,8 +64,8 @@ class Lattice(NamedTuple):
 
 
 class _Walk(NamedTuple):
-    suffixes: Array
-    heap: Array
+    suffixes: Records
+    heap: Records
     seen: Slots
 
 
@@ -117,7 +117,7 @@ def _begin(suffix: Record, rest: Int, arc: Int, end: Int, score: float, words: I
 
 
 @kernel(inline=True)
-def _record(found: Paths, path: int, sentence: int, arcs: Array, suffixes: Array, suffix: Int) -> None:
+def _record(found: Paths, path: int, sentence: int, arcs: Records, suffixes: Records, suffix: Int) -> None:
     if path == len(found.scores):
         raise FullError
     found.sentence[path], found.scores[path] = sentence, suffixes[suffix].score

@@ -101,7 +101,7 @@ def _match(sentences: Ragged, index: Index, found: Array) -> None:
 def _find(hashes: Array, hashed: Int) -> Int:
     """Interpolation search. Hashes are spread evenly, so it takes a few probes at any size."""
     low, high, density = 0, len(hashes), len(hashes) / 2.0**64
-    place = np.int64(hashed * density)
+    place = int(hashed * density)
     while low < high:
         place = min(max(place, low), high - 1)
         if hashes[place] == hashed:
@@ -110,7 +110,7 @@ def _find(hashes: Array, hashed: Int) -> Int:
             low = place + 1
         else:
             high = place
-        place += np.int64((np.float64(hashed) - np.float64(hashes[place])) * density)
+        place += int((np.float64(hashed) - np.float64(hashes[place])) * density)
     return -1
 
 

@@ -71,7 +71,7 @@ class Model:
     @overload
     def translate(self, text: Iterable[str], *, jobs: int | None = None) -> list[str]: ...
     def translate(self, text: str | Iterable[str], *, jobs: int | None = None) -> str | list[str]:
-        """Translate a string, keeping its lines, or each of several lines, which is much faster than a loop."""
+        """Translate a string, keeping its lines, or each of several lines, which is faster than a loop."""
         if isinstance(text, str):
             return "\n".join(self.translate(text.split("\n"), jobs=jobs))
         return [best.text for (best,) in self.translations(text, jobs=jobs)]
@@ -87,7 +87,7 @@ class Model:
     def translations(
         self, lines: Iterable[str], *, nbest: int = 1, jobs: int | None = None
     ) -> Iterator[list[Translation]]:
-        """For each line, up to `nbest` different translations. Memory doesn't grow with the number of lines."""
+        """For each line, up to `nbest` different translations. The lines are read as needed."""
         if not 1 <= nbest <= LONGEST_NBEST:
             raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
         remaining, workers = iter(lines), Workers(jobs)

@@ -146,10 +146,11 @@ def _converter() -> cattrs.Converter:
 
     for kind, hook in (int, number), (float, number), (bool, truth):
         converter.register_structure_hook(kind, hook)
-    for origins, function in (
-        ((typing.Union, types.UnionType), either),
-        ((Literal,), literal),
-        ((tuple, list), several),
-    ):
-        converter.register_structure_hook_func(lambda kind, o=origins: typing.get_origin(kind) in o, function)
+    converter.register_structure_hook_func(_is(typing.Union, types.UnionType), either)
+    converter.register_structure_hook_func(_is(Literal), literal)
+    converter.register_structure_hook_func(_is(tuple, list), several)
     return converter
+
+
+def _is(*origins: object) -> Callable[[Any], bool]:
+    return lambda kind: typing.get_origin(kind) in origins

@@ -12,7 +12,7 @@ from phraseloom.arrays import Array, Ragged, runs
 from phraseloom.text import Text
 
 LONGEST_PIECE = 250
-"""A sentence of more units is cut at its full stops; failing that, at other punctuation; failing that, anywhere."""
+"""A sentence of more units is cut at full stops or, failing that, at other punctuation or anywhere."""
 
 _CUTS = (
     regex.compile(r"\P{L}*\p{Sentence_Terminal}\P{L}*"),

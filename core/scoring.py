@@ -55,7 +55,7 @@ class Scoring:
         self._bindings: list[object] = []
 
     def stepper(self, room: int) -> Stepper:
-        """The stateful features, ready for a kernel. Past `room` stacks in a sentence, they raise `FullError`."""
+        """The stateful features, ready for a kernel. Past `room` stacks, they raise `FullError`."""
         from phraseloom.binding import Binding, Scene
 
         cursor, stacks, values = np.zeros(1, CURSOR), Slots.with_room(room), np.zeros(len(self.weights))

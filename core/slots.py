@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.arrays import Array, Int
+from phraseloom.arrays import Array, Int, Records
 from phraseloom.kernel import kernel
 
 _ENTRY = np.dtype([("key", np.uint64), ("value", np.int64), ("link", np.int32), ("epoch", np.int32)])
@@ -19,7 +19,7 @@ class FullError(Exception):
 class Slots(NamedTuple):
     """Entries found by a 64-bit hash. The `value` and `link` of each are the user's."""
 
-    entries: Array
+    entries: Records
     clock: Array  # int64[2]: the current epoch, and the entries made in it
 
     @classmethod

@@ -57,9 +57,7 @@ def _hold_out(rows: Any) -> tuple[Any, Any]:
     """A twentieth of the pairs, and at most 1,000, spread evenly. Too few to tune on are not taken."""
     count = min(len(rows) // 20, 1000)
     if count < 10:
-        notice(
-            "The corpus is too small to hold out a dev set, so the weights are not tuned. Give one with --dev."
-        )
+        notice("The corpus is too small to hold out a dev set, so nothing is tuned. Give one with --dev.")
         return rows, rows[:0]
     notice(f"No dev set was given, so {counted(count, 'pair')} are held out of training to tune on.")
     places = np.arange(count) * len(rows) // count

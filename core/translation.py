@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 import attrs
-import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
@@ -95,7 +94,7 @@ class Translation:
         pairs = searched.batch.options.pair[searched.derivations.options.take(self._parts).values]
         return [
             *shares,
-            Share(COPIES, "copied", np.count_nonzero(pairs >= len(searched.batch.rows)), COPY_PENALTY),
+            Share(COPIES, "copied", int((pairs >= len(searched.batch.rows)).sum()), COPY_PENALTY),
         ]
 
     def nbest_line(self, number: int) -> str:

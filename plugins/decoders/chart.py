@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Batch, Int, Options, Scoring, kernel
+from phraseloom.api import Array, Batch, Int, Options, Records, Scoring, kernel
 
 _CHOICE = np.dtype(
     [("option", np.int32), ("pair", np.int32), ("score", np.float64), ("estimate", np.float64)]
@@ -16,8 +16,8 @@ _SPAN = np.dtype([("first", np.int32), ("last", np.int32)])
 
 class Chart(NamedTuple):
     offsets: Array  # int64[sentences + 1]: the words before each sentence
-    spans: Array  # [word of the batch, length - 1]: that span's choices are those from `first` up to `last`
-    choices: Array  # the options, with the most promising of each span first
+    spans: Records  # [word of the batch, length - 1]: that span's choices are those from `first` up to `last`
+    choices: Records  # the options, with the most promising of each span first
     future: Array  # [start, end]: the best estimate for those words of the sentence in hand
 
     @classmethod

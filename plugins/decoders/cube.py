@@ -15,7 +15,19 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Batch, Decoder, Derivations, Float, FullError, Int, Record, Scoring, kernel
+from phraseloom.api import (
+    Array,
+    Batch,
+    Decoder,
+    Derivations,
+    Float,
+    FullError,
+    Int,
+    Record,
+    Records,
+    Scoring,
+    kernel,
+)
 from phraseloom.plugins.decoders.moves import aim, enter, extend
 from phraseloom.plugins.decoders.space import Space
 from phraseloom.plugins.decoders.stacks import STACKS_PER_CALL, next_stack, search
@@ -120,12 +132,12 @@ def _fill(space: Space, queue: _Queue) -> None:
 
 
 @kernel(inline=True)
-def _promise(choices: Array, edge: Record) -> Float:
+def _promise(choices: Records, edge: Record) -> Float:
     return edge.score + edge.guess + choices[np.uint32(edge.choice)].estimate
 
 
 @kernel(inline=True)
-def _next_row(nodes: Array, edges: Array, index: Int, count: Int) -> bool:
+def _next_row(nodes: Records, edges: Records, index: Int, count: Int) -> bool:
     """Make `edges[count]` the same span for the next hypothesis of the group, if there is one."""
     node = nodes[np.uint32(edges[index].node)]
     if node.next < 0:
@@ -145,6 +157,6 @@ def _bucket(queue: _Queue, shortfall: Float, current: Int) -> Int:
 
 
 @kernel(inline=True)
-def _enqueue(queue: _Queue, edges: Array, index: Int, bucket: Int) -> None:
+def _enqueue(queue: _Queue, edges: Records, index: Int, bucket: Int) -> None:
     edges[np.uint64(index)].next = queue.heads[np.uint64(bucket)]
     queue.heads[np.uint64(bucket)] = index

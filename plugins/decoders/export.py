@@ -1,12 +1,12 @@
 """Writing a finished search into the batch's lattice."""
 
-from phraseloom.api import Array, Float, FullError, Int, kernel
+from phraseloom.api import Float, FullError, Int, Records, kernel
 from phraseloom.plugins.decoders.space import Space
 
 
 @kernel(inline=True)
 def export_lattice(space: Space, complete: Int) -> None:
-    """Add the nodes that lead to those from `complete` on, numbered as a walk back from the end meets them."""
+    """Add the nodes that lead to those from `complete` on, numbered by a walk back from the end."""
     now, nodes, all_arcs = space.progress[0], space.nodes.records, space.settings.all_arcs
     arcs, offsets = space.lattice.arcs
     base = space.lattice.nodes[now.finished]
@@ -37,7 +37,7 @@ def export_lattice(space: Space, complete: Int) -> None:
 
 
 @kernel
-def _insert(arcs: Array, first: Int, place: Int, tail: Int, option: Int, score: Float) -> None:
+def _insert(arcs: Records, first: Int, place: Int, tail: Int, option: Int, score: Float) -> None:
     """Add an arc to those from `first` up to `place`, which are in order of score."""
     if place == len(arcs):
         raise FullError

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import ARC, HEAP, Array, Lattice, Ragged, Scoring, Slots, Stepper
+from phraseloom.api import ARC, HEAP, Array, Lattice, Ragged, Records, Scoring, Slots, Stepper
 from phraseloom.plugins.decoders.chart import Chart
 
 
@@ -79,7 +79,7 @@ class Settings(NamedTuple):
 
 
 class Hypotheses(NamedTuple):
-    records: Array  # HYPOTHESIS[room]
+    records: Records  # HYPOTHESIS[room]
     states: Array  # int64[room, features]
 
     @classmethod
@@ -89,17 +89,17 @@ class Hypotheses(NamedTuple):
 
 class Space(NamedTuple):
     settings: Settings
-    progress: Array  # PROGRESS[1]
+    progress: Records  # PROGRESS[1]
     chart: Chart
     stepper: Stepper
     pending: Hypotheses
     nodes: Hypotheses
-    arcs: Array  # LINKED_ARC[room]
-    edges: Array  # EDGE[ring, room]
+    arcs: Records  # LINKED_ARC[room]
+    edges: Records  # EDGE[ring, room]
     edge_counts: Array  # int64[ring]
     covered: Array  # bool[ring * beam, words]
     slots: Slots  # finds the pending by signature, and then the groups
-    heap: Array
+    heap: Records
     lattice: Lattice
 
     @classmethod

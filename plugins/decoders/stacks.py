@@ -158,7 +158,7 @@ def _lay_edges(space: Space, head: Int) -> None:
     """
     now, chart, node = space.progress[0], space.chart, space.nodes.records[head]
     covered, spans, future = space.covered[node.row], chart.spans[chart.offsets[now.sentence] :], chart.future
-    left = right = np.int64(node.gap)  # The uncovered stretch around `start`.
+    left = right = int(node.gap)  # The uncovered stretch around `start`.
     for start in range(node.gap, min(now.length, node.end + now.limit + 1, node.gap + max(now.limit, 1))):
         if covered[np.uint64(start)]:
             continue

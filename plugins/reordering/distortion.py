@@ -12,7 +12,12 @@ class Distortion(Reordering):
     limit: The longest jump, in words. 0 keeps the source order, and none allows any.
     """
 
-    limit: int | None = attrs.field(default=6, validator=attrs.validators.optional(attrs.validators.ge(0)))
+    limit: int | None = attrs.field(default=6)
+
+    @limit.validator
+    def _check_limit(self, _: object, limit: int | None) -> None:
+        if limit is not None and limit < 0:
+            raise ValueError(f"'limit' must be >= 0, or none for no limit: {limit}")
 
     def weights(self) -> dict[str, float]:
         return {"distance": 0.3}
