@@ -18,7 +18,6 @@ from phraseloom.api import (
     Move,
     PhraseTable,
     Ragged,
-    Record,
     Steps,
     Text,
     Training,
@@ -28,7 +27,7 @@ from phraseloom.api import (
     read_lines,
 )
 from phraseloom.plugins.features.ngrams import arpa, kneser_ney
-from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, Model, advance, build
+from phraseloom.plugins.features.ngrams.automaton import Model, build, recall, recent_queries
 from phraseloom.plugins.features.ngrams.levels import END
 
 
@@ -70,7 +69,7 @@ class NgramLm(Feature):
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         model = _model(learned)
         known, added = _numbers(learned, batch.copies.targets.vocabulary)
-        data = _Search(model.cells, known, added, np.zeros(batch.size, _ALONE))
+        data = _Search(model.cells, recent_queries(), known, added)
         return Steps(data, start=model.start, option=_option, finish=_finish)
 
     def _all_text(self, training: Training) -> Text:
@@ -104,61 +103,24 @@ def _numbers(learned: Learned, vocabulary: Vocabulary) -> tuple[Array, Array]:
     return known, _model(learned).numbers(vocabulary.words[len(known) :])
 
 
-_PREFIXES = 3
-_ALONE = np.dtype(
-    [
-        ("seen", np.bool_),
-        ("final", np.uint32),
-        ("states", np.uint32, _PREFIXES),
-        ("rests", np.float32, _PREFIXES),
-    ],
-    align=True,
-)
-"""A phrase with no history: its final state and, after each of its first words, the state and the score of
-the rest. A history that reaches the same state at the same word has stopped mattering."""
-
-
 class _Search(NamedTuple):
     cells: Array
+    recent: Array
     known: Array  # int32: see `_numbers`
     added: Array
-    alone: Array  # _ALONE[pairs], filled on first use
-
-
-@kernel(inline=True)
-def _number(search: _Search, word: Int) -> Int:
-    known = len(search.known)
-    return np.int64(search.known[np.uint64(word)] if word < known else search.added[word - known])
-
-
-@kernel(inline=True)
-def _score_alone(search: _Search, words: Array, alone: Record) -> None:
-    state = np.int64(NO_CONTEXT)
-    for place in range(len(words)):
-        score, state = advance(search.cells, state, _number(search, words[place]))
-        for prefix in range(min(place, _PREFIXES)):
-            alone.rests[prefix] += score
-        if place < _PREFIXES:
-            alone.states[place] = state
-    alone.seen, alone.final = True, state
 
 
 @kernel(inline=True)
 def _option(search: _Search, state: Int, move: Move) -> tuple[Float, Int]:
-    total, words = 0.0, move.words
-    for place in range(len(words)):
-        score, state = advance(search.cells, state, _number(search, words[place]))
+    total, known = 0.0, len(search.known)
+    for word in move.words:
+        number = search.known[np.uint32(word)] if word < known else search.added[word - known]
+        score, state = recall(search.cells, search.recent, state, np.int64(number))
         total += score
-        if place < min(_PREFIXES, len(words) - 1):
-            alone = search.alone[np.uint64(move.pair)]
-            if not alone.seen:
-                _score_alone(search, words, alone)
-            if state == alone.states[place]:
-                return total + alone.rests[place], np.int64(alone.final)
     prefetch(search.cells, state)
     return total, state
 
 
 @kernel(inline=True)
 def _finish(search: _Search, state: Int, move: Move) -> Float:
-    return advance(search.cells, state, np.int64(END))[0]
+    return recall(search.cells, search.recent, state, np.int64(END))[0]

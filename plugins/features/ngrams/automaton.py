@@ -29,6 +29,9 @@ NO_CONTEXT = 0
 _SIZE_BITS = 5  # The low bits of a head's key hold log2 of the size of its table.
 _SIZE_MASK = (1 << _SIZE_BITS) - 1
 _AHEAD = 16
+_RECENT_BITS = 11
+_RECENT = np.dtype([("query", np.int64), ("score", np.float32), ("state", np.uint32)])
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _LANES = 32
 _LANE = np.dtype([("row", np.uint64), ("place", np.int64), ("state", np.int64), ("total", np.float64)])
 
@@ -97,15 +100,35 @@ def advance(cells: Array, state: Int, word: Int) -> tuple[Float, Int]:
     """The ln probability of one of the model's words after an int64 state, and the next state."""
     score, bit = 0.0, _filter_bit(_hashed(word))
     while state != NO_CONTEXT:
-        head = cells[np.uint64(state)]
+        head: Record = cells[np.uint64(state)]
         if np.int64(head.key) & bit:
-            cell = cells[_probe(cells, state, word)]
+            cell: Record = cells[_probe(cells, state, word)]
             if np.int64(cell.key) == word + 1:
                 return score + cell.score, np.int64(cell.state)
         score += head.score
         state = np.int64(head.state)
     unigram: Record = cells[np.uint64(1 + word)]
     return score + unigram.score, np.int64(unigram.state)
+
+
+def recent_queries() -> Array:
+    """An empty cache for `recall`, for one model and one thread. It fits the processor's fastest cache."""
+    return np.zeros(1 << _RECENT_BITS, _RECENT)
+
+
+@kernel(inline=True)
+def recall(cells: Array, recent: Array, state: Int, word: Int) -> tuple[Float, Int]:
+    """`advance` for a search, which repeats its queries and often backs off. The score is a float32."""
+    query = state << 32 | (word + 1)
+    entry: Record = recent[(np.uint64(query) * _SPREAD) >> np.uint64(64 - _RECENT_BITS)]
+    if entry.query != query:
+        context = state
+        for _ in range(3):  # Wait for the probes of a chain of back-offs together.
+            prefetch(cells, context + 1 + _home(cells, context, word)[0])
+            context = np.int64(cells[np.uint64(context)]["state"])
+        entry.score, entry.state = advance(cells, state, word)
+        entry.query = query
+    return entry.score, np.int64(entry.state)
 
 
 @kernel
