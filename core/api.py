@@ -18,9 +18,11 @@ from phraseloom.batch import Batch, Options
 from phraseloom.candidates import Candidates
 from phraseloom.console import counted, notice
 from phraseloom.corpus import Corpus
+from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
-from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError
+from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
 from phraseloom.files import read_blocks, read_lines
+from phraseloom.folders import building
 from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.hooks import (
     Aligner,
@@ -106,7 +108,9 @@ __all__ = [
     "Vocabulary",
     "Workers",
     "advance",
+    "building",
     "claim",
+    "count_phrases",
     "counted",
     "extend_hash",
     "forget",
@@ -127,5 +131,6 @@ __all__ = [
     "read_lines",
     "runs",
     "shards",
+    "suggest",
     "top",
 ]

@@ -10,7 +10,7 @@ The plugin that calls them lists that kind in `uses`, and finds its plugins with
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import attrs
@@ -265,3 +265,15 @@ class Tuner(Plugin):
     @abstractmethod
     def fit(self, candidates: Candidates, weights: Array, random: Generator, workers: Workers) -> Array:
         """Better weights than these, for picking among the candidates."""
+
+
+# The command line
+
+
+@hookspec
+def register_commands(register: Callable[[str, Callable[..., None]], None]) -> None:
+    """Add commands, by calling `register(name, function)` with functions annotated for Typer.
+
+    Implement it in a module, marked with `phraseloom.cli.extensions.hookimpl`, and name that module in the
+    entry-point group `phraseloom.commands`. `--help` imports it, so its functions should import what is slow.
+    """

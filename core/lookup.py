@@ -27,7 +27,10 @@ class Index(NamedTuple):
     @classmethod
     def of(cls, table: PhraseTable) -> Index:
         rows = offsets_of(np.bincount(table.source, minlength=len(table.sources)))
-        return cls(table.sources.ids.hashes(), rows, int(table.sources.lengths.max(initial=1)))
+        hashes = table.sources.ids.hashes()
+        if (hashes[1:] <= hashes[:-1]).any():
+            raise ValueError("A model's source phrases must be distinct and in order of their hashes.")
+        return cls(hashes, rows, int(table.sources.lengths.max(initial=1)))
 
 
 @attrs.frozen(eq=False)

@@ -38,10 +38,10 @@ class Model:
 
     pipeline: Pipeline
     table: PhraseTable
-    index: Index
     learned: Mapping[str, Learned]  # by plugin
     weights: Mapping[str, Mapping[str, float]]  # by plugin, and then by name
     summary: Summary = attrs.Factory(Summary)
+    index: Index = attrs.Factory(lambda self: Index.of(self.table), takes_self=True)
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.table):,} phrase pairs, from {self.pipeline}>"
@@ -57,9 +57,8 @@ class Model:
         except (KeyError, TypeError):
             raise ModelError(f"{path} is damaged: it has no phrase table.") from None
         learned = {name: part for name, part in saved.parts.items() if name != _TABLE}
-        return cls(
-            saved.pipeline, table, index, learned, modelfolder.read_weights(Path(path), saved.pipeline)
-        )
+        weights = modelfolder.read_weights(Path(path), saved.pipeline)
+        return cls(saved.pipeline, table, learned, weights, index=index)
 
     def save(self, path: FilePath) -> None:
         """Write a folder, whole or not at all. It may replace a model, but nothing else."""

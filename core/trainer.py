@@ -25,7 +25,6 @@ from phraseloom.hooks import (
     Symmetriser,
     Tuner,
 )
-from phraseloom.lookup import Index
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain
@@ -123,7 +122,7 @@ class Trainer:
         self.key = self._key(*features.values())
         weights = {name: plugin.weights() for name, plugin in features.items()}
         summary = attrs.evolve(summary, phrase_pairs=len(table))
-        return Model(self.pipeline, table, Index.of(table), self.learned, weights, summary)
+        return Model(self.pipeline, table, self.learned, weights, summary)
 
     def tune(self, model: Model, dev: Corpus) -> Model:
         tuners = self.pipeline.of_kind(Tuner)

@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -25,8 +26,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in demo, train, tune, translate, explain, score, plugins:
-    app.command()(_command)
+_BUILT_IN = demo, train, tune, translate, explain, score, plugins
+
+
+def _register(name: str, command: Callable[..., None]) -> None:
+    app.command(name)(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,6 +64,12 @@ def main() -> None:
     )  # Its idle threads spin, and the workers need the cores.
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
+    for command in _BUILT_IN:
+        app.command()(command)
+    if not any(sys.argv[1:2] == [command.__name__] for command in _BUILT_IN):
+        from phraseloom.cli.extensions import register_commands
+
+        register_commands(_register)
     try:
         app(prog_name="phraseloom")
     except PhraseloomError as error:
