@@ -131,13 +131,14 @@ class Candidates:
 
     @cached_property
     def spread(self) -> Array:
-        """The mean outer product of `contrasts(values)`: the natural measure of a change of weights.
-
-        `sqrt(w @ spread @ w)` is how far the weights `w` typically set two of a sentence's candidates apart.
-        """
+        """The mean outer product of `contrasts(values)`: how the features vary within a sentence."""
         contrasts = self.contrasts(self.values)
         spread: Array = np.einsum("ni,nj->ij", contrasts, contrasts) / len(contrasts)
         return spread
+
+    def length(self, weights: Array) -> float:
+        """How far these weights typically set two candidates apart: a norm free of the features' units."""
+        return float(np.sqrt(max(weights @ self.spread @ weights, 0)))
 
 
 def mix(metrics: Sequence[Metric], scores: ArrayLike) -> Array:

@@ -1,4 +1,9 @@
-"""The rounds of tuning: translate the dev set, add to the candidates, and let the tuner fit the weights."""
+"""The rounds of tuning: translate the dev set, add to the candidates, and let the tuner fit the weights.
+
+Candidates only show what the decoder does near the weights that found them. Further off, a tuner may count
+on a gain where the decoder finds something absurd that no list holds. So each round stays in a trust region
+round the best weights so far, which narrows when a round disappoints and widens again when one pays.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,9 @@ from phraseloom.text import Text
 from phraseloom.workers import Workers
 
 _WORTHWHILE = 0.1
-"""The gain in the objective, in points, that is worth translating the dev set for."""
+"""The gain on the candidates, in points of the objective, that is worth translating the dev set for."""
+_REACH = 0.6
+"""How far one round may move the weights, relative to their `Candidates.length`."""
 
 
 @attrs.frozen(eq=False)
@@ -37,6 +44,11 @@ class _Trial:
     weights: Array
     outputs: Text
     objective: float
+
+    @classmethod
+    def of(cls, weights: Array, found: Derivations, references: Text, aims: Sequence[Metric]) -> _Trial:
+        outputs = found.text.take(np.searchsorted(found.sentence, np.arange(len(references))))
+        return cls(weights, outputs, float(mix(aims, _scores(aims, outputs, references))))
 
 
 def tune(
@@ -60,33 +72,41 @@ def tune(
         raise InputError("The dev set is empty.")
     random = np.random.default_rng(seed)
     weights = np.array(weights, np.float64)
-    size = np.abs(weights).sum() or 1.0
-    trials: list[_Trial] = []
-    candidates = None
+    norm, reach, rounds = np.abs(weights).sum() or 1.0, _REACH, 1
     with task("Tuning", tuner.rounds) as advance:
-        while True:
-            last = len(trials) + 1 == tuner.rounds
-            derivations = translate(weights, 1 if last else tuner.nbest)
-            outputs = derivations.text.take(np.searchsorted(derivations.sentence, np.arange(len(references))))
-            trials.append(_Trial(weights, outputs, float(mix(aims, _scores(aims, outputs, references)))))
-            log.debug("Round %d of tuning reached %.2f.", len(trials), trials[-1].objective)
+        found = translate(weights, tuner.nbest)
+        first = best = _Trial.of(weights, found, references, aims)
+        candidates = Candidates.of(found, [references], aims)
+        while rounds < tuner.rounds:
             advance()
-            if last:
+            fitted = tuner.fit(candidates, best.weights, random, workers)
+            weights = _toward(best.weights, fitted, candidates.length, reach)
+            if candidates.judge(weights) < candidates.judge(best.weights) + _WORTHWHILE:
                 break
-            candidates = (
-                Candidates.of(derivations, [references], aims)
-                if candidates is None
-                else candidates.merged(derivations)
-            )
-            fitted = tuner.fit(candidates, weights, random, workers)
-            if candidates.judge(fitted) < candidates.judge(weights) + _WORTHWHILE:
-                break
-            weights = fitted * (size / np.abs(fitted).sum())
-    best = max(trials, key=lambda trial: trial.objective)
-    if best is trials[0]:
+            weights = weights * (norm / np.abs(weights).sum())
+            rounds += 1
+            found = translate(weights, tuner.nbest if rounds < tuner.rounds else 1)
+            candidates = candidates.merged(found)
+            trial = _Trial.of(weights, found, references, aims)
+            log.debug("Round %d of tuning reached %.2f.", rounds, trial.objective)
+            if trial.objective > best.objective:
+                best, reach = trial, min(2 * reach, _REACH)
+            else:
+                reach /= 2
+    if best is first:
         notice("Nothing improved on the dev set in tuning, so the weights are unchanged.")
-    scores, starting_scores = (_scores(metrics, trial.outputs, references) for trial in (best, trials[0]))
-    return Tuned(best.weights, scores, starting_scores, len(trials))
+    scores, starting_scores = (_scores(metrics, trial.outputs, references) for trial in (best, first))
+    return Tuned(best.weights, scores, starting_scores, rounds)
+
+
+def _toward(start: Array, goal: Array, length: Callable[[Array], float], reach: float) -> Array:
+    """Weights at most `reach` from `start` on the way to `goal`, with both scaled to length 1."""
+    if not np.isfinite(goal).all() or not length(goal):
+        return start
+    if not length(start):
+        return goal
+    start, goal = start / length(start), goal / length(goal)
+    return start + (goal - start) * (reach / max(length(goal - start), reach))
 
 
 def _scores(metrics: Sequence[Metric], outputs: Text, references: Text) -> list[float]:

@@ -58,7 +58,7 @@ class Mert(Tuner):
         )
         directions = np.vstack([axes, anywhere[self.restarts :]])
         slopes = list(workers.map(candidates.model_scores, directions))
-        start = weights / (np.linalg.norm(weights * deviations) or 1)
+        start = weights / (candidates.length(weights) or 1)
         starts = [start, *(start + _SCATTER * anywhere[: self.restarts])]
         sweeps = np.tile(np.arange(len(directions)), (len(starts), _SWEEPS, 1))
 

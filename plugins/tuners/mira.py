@@ -12,6 +12,9 @@ from phraseloom.api import Array, Candidates, Int, Tuner, Workers, kernel
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+_FEW = 250
+"""A dev set with fewer sentences than this moves the weights less, in proportion."""
+
 
 class _Lists(NamedTuple):
     values: Array  # float32[candidates, weights]
@@ -31,38 +34,46 @@ class _Learner(NamedTuple):
 class Mira(Tuner):
     """Learns to score good candidates above bad ones, by a margin that grows with the difference.
 
+    It is quicker than mert and fits the dev set's accidents less. The features are whitened and the gains
+    standardised, so the options suit any features and any metric.
+
     epochs: Passes over the candidates in each round.
-    step: The largest update for one sentence.
+    step: How far one pass may move the weights. Larger steps fit the dev set more closely.
     """
 
-    epochs: int = attrs.field(default=12, validator=attrs.validators.ge(1))
-    step: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
-    sharpness: float = 2.0
+    epochs: int = attrs.field(default=10, validator=attrs.validators.ge(1))
+    step: float = attrs.field(default=4.0, validator=[attrs.validators.gt(0), attrs.validators.lt(np.inf)])
 
     def fit(self, candidates: Candidates, weights: Array, random: Generator, workers: Workers) -> Array:
-        spread = candidates.spread
+        """The running average of the weights, after the pass where it picked best."""
         totals = candidates.totals(candidates.picks(weights))
-        unit = candidates.contrasts(candidates.gains(totals)).std()
-        if unit == 0:
+        if not (unit := float(candidates.contrasts(candidates.gains(totals)).std())):
             return weights
-        variances = spread.diagonal()
-        whitening = np.linalg.pinv(spread + np.diag(0.05 * variances + 0.01 * np.median(variances)))
-        start = weights * self.sharpness / (np.sqrt(max(weights @ spread @ weights, 0)) or 1)
+        # Model scores start out as widely spread as the gains.
+        start = weights / (candidates.length(weights) or 1)
+        sentences = len(candidates.offsets) - 1
         learner = _Learner(
-            start.astype(np.float32),
-            start.copy(),
-            whitening,
-            start.copy(),
-            self.step / (len(candidates.offsets) - 1),
+            weights=start.astype(np.float32),
+            total=start.copy(),
+            whitening=_whitening(candidates.spread),
+            direction=np.empty_like(start),
+            step=self.step / max(sentences, _FEW),
         )
         best, highest = weights, -np.inf
         for _ in range(self.epochs):
-            lists = _Lists(candidates.values, candidates.gains(totals) / np.float32(unit), candidates.offsets)
-            _learn(learner, lists, random.permutation(len(candidates.offsets) - 1))
+            # Gains are taken against the whole dev set as it now stands, which gets its length right.
+            lists = _Lists(candidates.values, candidates.gains(totals) / unit, candidates.offsets)
+            _learn(learner, lists, random.permutation(sentences))
             totals = candidates.totals(candidates.picks(learner.total))
             if (objective := float(candidates.objective(totals))) > highest:
                 best, highest = learner.total.copy(), objective
         return best
+
+
+def _whitening(spread: Array) -> Array:
+    """The inverse of the spread, shrunk so that features that hardly vary or that move together stay tame."""
+    variances = spread.diagonal()
+    return np.linalg.pinv(spread + np.diag(0.05 * variances + 0.1 * np.median(variances)))
 
 
 @kernel(fastmath=True)
