@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,9 @@ _TEMPLATE = r"\{\{\ ?[\w.|\-]++\ ?\}\}"
 _PLACEHOLDER = rf"""
     {_TEMPLATE}
   | [$%\#]?\{{[\w.,:!<>+\#%\-]*+\}}
-  | (?<![0-9]) %(?:[0-9]+\$|\(\w+\))? [\-+\#]?[0-9]*+(?:\.[0-9]+)? (?:ll?|h|z)?[sdiufFeEgGxXocpr@]
+  | (?<![0-9]) %(?:[0-9]+\$|\(\w+\))? [\-+\#]?[0-9]*+(?:\.[0-9]+)? (?:ll?|h|z)?[sdiufFeEgGxXocpr@] (?![A-Z])
+  | (?<![0-9]) %(?:[0-9]++|[A-Z][A-Z0-9_]++%?)
+  | \$\(\w++\)
   | (?<!{LETTER}) [$@\#] (?![0-9]) {LETTER} [{LETTER}{EXTENDER}]*+
 """
 _IN_URL = rf"[{LETTER}{EXTENDER}/\#=&%~+@$*\-]"
@@ -69,23 +73,41 @@ def is_plain(word: str) -> bool:
 
 
 def cut(words: Vocabulary, whole: Container[str] = ()) -> Text:
-    """A line of pieces for each word. A piece still has its clitics, and the full stop after it."""
+    """A line of pieces for each word. A piece still has its clitics, hyphens and full stop."""
     return Text.from_sentences(
         (word,) if is_plain(word) or word in whole else _PIECE.findall(word) for word in words.words
     )
 
 
-def trim(piece: str, whole: Container[str], clitics: Container[str]) -> list[str]:
-    """Part a piece from its clitics, and from its full stop unless it is an abbreviation."""
-    if piece in whole:
+class Forms(NamedTuple):
+    """What a corpus shows about where its pieces come apart."""
+
+    whole: Container[str]  # abbreviations, or the tokens of a tokenised corpus
+    clitics: Container[str]
+    combining: Container[str]  # words that hyphens join to many others
+
+    def trim(self, piece: str) -> list[str]:
+        """Part a piece at its full stop unless it is an abbreviation, at its clitics and at its hyphens."""
+        if piece in self.whole:
+            return [piece]
+        if piece[-1] == "." and piece.strip("."):
+            return [piece] if _LOOKS_ABBREVIATED.fullmatch(piece) else [*self.trim(piece[:-1]), "."]
+        if (match := _FIRST_PART.match(piece)) and f"{match[1].lower()}'" in self.clitics:
+            return [match[0], *self._unhyphenate(piece[match.end() :])]
+        if (match := _LAST_PART.search(piece)) and f"'{match[1].lower()}" in self.clitics:
+            return [*self._unhyphenate(piece[: match.start()]), match[0]]
+        return self._unhyphenate(piece)
+
+    def _unhyphenate(self, piece: str) -> list[str]:
+        if any(word in self.combining for word in _compounded(piece)):
+            return piece.replace("-", " - ").split()
         return [piece]
-    if piece[-1] == "." and piece.strip("."):
-        return [piece] if _LOOKS_ABBREVIATED.fullmatch(piece) else [*trim(piece[:-1], whole, clitics), "."]
-    if (match := _FIRST_PART.match(piece)) and f"{match[1].lower()}'" in clitics:
-        return [match[0], piece[match.end() :]]
-    if (match := _LAST_PART.search(piece)) and f"'{match[1].lower()}" in clitics:
-        return [piece[: match.start()], match[0]]
-    return [piece]
+
+
+def _compounded(piece: str) -> list[str]:
+    """The words of a hyphenated compound, in lower case. Codes such as C-32 are not compounds."""
+    words = piece.lower().split("-") if "-" in piece else []
+    return words if all(map(str.isalpha, words)) else []
 
 
 def is_tokenised(text: Text) -> bool:
@@ -131,3 +153,10 @@ def learn_clitics(text: Text, entries: Text) -> Vocabulary:
     forms = min(after, before, key=len)
     enough = max(3, forms.total() // 500)
     return Vocabulary(form for form, count in forms.items() if count >= enough)
+
+
+def learn_combining(entries: Text) -> Vocabulary:
+    """The words that are in several hyphenated compounds, such as `well` or the French `il`."""
+    hyphenated = dict.fromkeys(piece.rstrip(".") for piece in entries.vocabulary.words if "-" in piece)
+    compounds = Counter(chain.from_iterable(map(_compounded, hyphenated)))
+    return Vocabulary(word for word, count in compounds.items() if count >= 5)

@@ -13,8 +13,8 @@ WIDE = r"[[\u3001-\u303f・\uff01-\uff65]--[\p{L}\p{N}\p{M}]]"
 LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
 """A letter or digit of any other script."""
 
-EXTENDER = r"[\p{M}\u200c\u200d\u00ad]"
-"""What belongs to the letter before it: an accent, a vowel sign, a joiner or a soft hyphen."""
+EXTENDER = r"[\p{M}\u200b-\u200d\u00ad]"
+"""What belongs to the letter before it: an accent, a vowel sign, or a character of no width."""
 
 APOSTROPHES = "'’"
 

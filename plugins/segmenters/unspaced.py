@@ -16,6 +16,7 @@ from phraseloom.api import (
     Array,
     Int,
     Learned,
+    ModelError,
     Ragged,
     Text,
     Vocabulary,
@@ -33,11 +34,15 @@ _LETTER = pattern(LETTER)
 _KATAKANA = pattern(r"[\p{Katakana}ーｰﾞﾟ]")
 _FOLLOWS = pattern(rf"[{EXTENDER}ー々ゝゞぁぃぅぇぉゃゅょะาำๅະາຳ]")
 _LEADS = pattern(r"[เ-ไເ-ໄ\u17d2\u1039\u200d]")  # vowels written first, and signs that stack consonants
-_HAN = pattern(r"\p{Han}")
 
-_THRESHOLDS = (0.6, 0.5, 0.4, 0.4, 0.3, 0.3)
-_MIN_COUNT = 5
+# Few Japanese or Chinese words are longer than two characters, and the phrase table learns those that are.
+_WORD_LIKE = pattern(r"\p{Han}{2} | [\p{Hiragana}ー]+ | [^\p{Han}\p{Hiragana}\p{Katakana}\u200b]+ \u200b*")
+
+_THRESHOLDS = (0.6, 0.5, 0.4, 0.3, 0.2, 0.2, 0.15)  # one for each round, so the surest merges come first
+_MIN_COUNT = 10
 _MAX_LENGTH = 16
+_SAMPLE_RUNS = 250_000
+_UNKNOWN_COST = 30.0
 
 
 class Trie(NamedTuple):
@@ -58,12 +63,12 @@ def is_tight(text: Text) -> bool:
 def learn_lexicon(pieces: Vocabulary) -> Learned:
     """Learn words from those pieces that are runs of an unspaced script."""
     wanted = np.flatnonzero(pieces.where(_UNSPACED.match))
-    string, letters = _spell([pieces.words[piece] for piece in wanted.tolist()])
+    sample = wanted[:: max(1, len(wanted) // _SAMPLE_RUNS)]
+    string, letters = _spell([pieces.words[piece] for piece in sample.tolist()])
     text = _slice(string, letters, _may_cut(letters))
     for threshold in _THRESHOLDS:
         text = _merge(text, threshold)
-    trie = _build_trie(text.vocabulary.words, text.frequencies())
-    return trie._asdict()
+    return _build_trie(text.vocabulary.words, text.frequencies())._asdict()
 
 
 def split_runs(entries: Text, lexicon: Learned) -> Text:
@@ -71,7 +76,7 @@ def split_runs(entries: Text, lexicon: Learned) -> Text:
     string, letters = _spell(entries.vocabulary.words)
     cuts = _may_cut(letters) & np.repeat(entries.vocabulary.where(_UNSPACED.match), letters.lengths)
     cuts = np.append(cuts | line_starts(letters), True)
-    trie = Trie(Ragged(*map(np.array, lexicon["edges"])), np.array(lexicon["costs"]))
+    trie = _load_trie(lexicon)
     chosen = np.zeros(len(cuts), np.bool_)
     _choose_cuts(trie, letters, cuts, np.zeros(len(cuts)), np.zeros(len(cuts), np.int64), chosen)
     return expand(entries, _slice(string, letters, chosen[:-1]))
@@ -101,7 +106,7 @@ def _slice(string: str, letters: Ragged, cuts: Array) -> Text:
 
 
 def _merge(text: Text, threshold: float) -> Text:
-    """Merge the neighbours whose normalised mutual information passes a threshold and beats their rivals'."""
+    """Merge neighbours whose normalised mutual information passes a threshold and is a local peak."""
     ids, words, counts = text.ids.values, text.vocabulary.words, text.frequencies()
     places = np.flatnonzero(~line_starts(text.ids))
     pairs, firsts = number_keys(ids[places - 1].astype(np.int64) << 32 | ids[places])
@@ -112,8 +117,9 @@ def _merge(text: Text, threshold: float) -> Text:
     index = defaultdict(count(len(words)).__next__, text.vocabulary.index)
     merged = np.full(len(together), -1, np.int32)
     for pair, first, second in zip(strong.tolist(), left[strong].tolist(), right[strong].tolist()):
-        if _is_word_like(words[first] + words[second]):
-            merged[pair] = index[words[first] + words[second]]
+        word = words[first] + words[second]
+        if len(word) <= _MAX_LENGTH and _WORD_LIKE.fullmatch(word):
+            merged[pair] = index[word]
 
     scores = np.zeros(len(ids) + 1, np.float32)
     scores[places] = np.where(merged >= 0, strength, 0).astype(np.float32)[pairs]
@@ -122,13 +128,6 @@ def _merge(text: Text, threshold: float) -> Text:
     values = ids.copy()
     values[np.flatnonzero(wins) - 1] = merged[pairs[wins[places]]]
     return Text(Ragged(values, text.ids.offsets).keep(~wins), Vocabulary(index))
-
-
-_SHAPE = pattern(r"\p{Han}{1,3} | \p{Han}{0,1} [\p{Hiragana}ー]+ | [^\p{Han}\p{Hiragana}\p{Katakana}]+")
-
-
-def _is_word_like(word: str) -> bool:
-    return len(word) <= _MAX_LENGTH and bool(_SHAPE.fullmatch(word))
 
 
 def _build_trie(words: list[str], counts: Array) -> Trie:
@@ -140,7 +139,15 @@ def _build_trie(words: list[str], counts: Array) -> Trie:
     return Trie(edges, np.array([costs.get(node, np.inf) for node in nodes.words], np.float32))
 
 
-_UNKNOWN_COST = 30.0
+def _load_trie(lexicon: Learned) -> Trie:
+    """A saved trie, checked so that the kernel stays inside its arrays."""
+    letters, offsets = lexicon["edges"]
+    edges = Ragged(np.array(letters, np.int32), np.array(offsets, np.int64))
+    trie = Trie(edges, np.array(lexicon["costs"], np.float32))
+    nodes = len(edges.values) + 1
+    if edges.size != nodes or len(trie.costs) != nodes or offsets.min() < 0 or offsets.max() >= nodes:
+        raise ModelError("words: the model's lexicon is damaged")
+    return trie
 
 
 @kernel(inline=True)

@@ -14,8 +14,8 @@ class Words(Segmenter):
     """Split raw text in any script into words and punctuation, and restore its case and spacing.
 
     What is particular to a language is learned from the corpus: each word's usual case, abbreviations,
-    forms such as 's and l', and the words of scripts without spaces. Numbers, addresses, tags and
-    placeholders stay whole, and so do the words of a corpus that is already tokenised.
+    forms such as 's and l', which hyphens part words, and the words of scripts without spaces. Numbers,
+    addresses, tags and placeholders stay whole, and so do the tokens of a corpus that is already tokenised.
 
     Among the units, ￭ marks a side that has no space, ▁ is a space where none is expected, and ￬ comes
     before a sentence that starts without a capital.
@@ -27,6 +27,7 @@ class Words(Segmenter):
         learned: Learned = {
             "tight": unspaced.is_tight(text),
             "clitics": pieces.learn_clitics(text, entries),
+            "combining": pieces.learn_combining(entries),
             "whole": pieces.learn_abbreviations(text, entries),
         }
         if learned["tight"]:
@@ -54,8 +55,8 @@ class Words(Segmenter):
 
 def _units(learned: Learned, text: Text, entries: Text) -> Text:
     """The units of a text, in their written case, given the pieces of each of its words."""
-    whole, clitics = learned["whole"].index, learned["clitics"].index
+    forms = pieces.Forms(*(learned[name].index for name in pieces.Forms._fields))
     entries = entries.map_words(
-        lambda piece: (piece,) if piece.isalnum() else list(map(escape, pieces.trim(piece, whole, clitics)))
+        lambda piece: (piece,) if piece.isalnum() else list(map(escape, forms.trim(piece)))
     )
     return spacing.record_spacing(text, entries, learned["tight"])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phraseloom.api import Text, read_lines
+from phraseloom.api import ModelError, Text, read_lines
 from phraseloom.plugins.segmenters.words import Words
 from support import DATA
 
@@ -35,6 +35,7 @@ MODELS = {
             "Where is Anna's house?",
             "I don't know, and he doesn't care.",
             "It is approx. five miles to the house.",
+            "It is well-known, well-made, well-kept, well-lit and well-run.",
             "We saw Prof. Brown and it was late.",
         ]
     ),
@@ -66,7 +67,23 @@ def sentences(line, model="english"):
 FRAGMENTS = [
     *"￭▁￬￮gsle.,!?'’\"-()<>{}%$&#@/:;«»¿。、「」ßİǅǆŉაσ1\u0301\u200d\u0600",
     *4 * " ",
-    *["The", "the", "I", "Mr.", "approx.", "'s", "l'", "L'", "京都", "の", "ホテル", "เพื่อน", "👍🏽", "%s"],
+    *[
+        "The",
+        "the",
+        "well-",
+        "I",
+        "Mr.",
+        "approx.",
+        "'s",
+        "l'",
+        "L'",
+        "京都",
+        "の",
+        "ホテル",
+        "เพื่อน",
+        "👍🏽",
+        "%s",
+    ],
     *['<a href="x y">', "</a>", "{{ x }}", "&amp;", "http://a.b/", "a@b.c", ". "],
 ]
 LINES = st.lists(st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join), max_size=6)
@@ -106,11 +123,12 @@ def test_no_mark_leaks_from_shuffled_units_of_the_other_side(lines, source, targ
 @pytest.mark.parametrize(
     ("model", "line", "units"),
     [
-        ("english", 'The house ("house"), house!', 'the house (￭ "￭ house ￭" ￭) ￭, house ￭!'),
+        ("english", 'The house ("house"), so!', 'the house (￭ "￭ house ￭" ￭) ￭, so ￭!'),
         ("english", "Paris is big. Where? Zanzibar.", "Paris is big ￭. where ￭? Zanzibar ￭."),
         ("english", "the house", "￬ the house"),
-        ("english", "It's O'Brien's well-known dog", "it ￭'s O'Brien ￭'s well-known dog"),
+        ("english", "It's O'Brien's e-mail", "it ￭'s O'Brien ￭'s e-mail"),
         ("english", "<b>The</b> house/flat -7 $5.", "<b>￭ the ￭</b> house ￭/￭ flat -7 $￭ 5 ￭."),
+        ("english", "A well-fed Jean-Luc, well-7", "A well ￭-￭ fed Jean-Luc ￭, well-7"),
         ("french", "L'ami d'Anne, aujourd'hui", "l'￭ ami d'￭ Anne ￭, aujourd'hui"),
         ("lower", "the house. The End", "the house ￭. The End"),
         ("tokenised", "mr. li isn 't l' eau .", "mr. li isn 't l' eau ."),
@@ -138,13 +156,26 @@ def test_units(model, line, units):
             "www.example.org",
         ],
         *["jo.li+x@example.co.uk", "<b>", "</a>", "<br/>", '<a href="x y">', "&amp;", "&#8212;", "AT&T"],
-        *["%s", "%1$d", "%.2f", "%(name)s", "{0}", "{name}", "${x}", "{{ user.name }}", "iPhone", "U.S."],
+        *[
+            "%s",
+            "%1",
+            "%NAME",
+            "%1$d",
+            "%.2f",
+            "%(name)s",
+            "{0}",
+            "{name}",
+            "${x}",
+            "{{ user.name }}",
+            "iPhone",
+            "U.S.",
+        ],
         *["👩‍👩‍👧", "👍🏽", "🇪🇸", "1️⃣", "हिन्दी", "مُحَمَّد", "می‌خواهم", "שָׁלוֹם", 'צה"ל', "한국어"],
     ],
 )
 def test_what_stays_whole(whole):
     unit = whole.replace(" ", "▁")
-    assert split(f"See {whole}, or ({whole}).") == f"See {unit} ￭, or (￭ {unit} ￭) ￭."
+    assert split(f"See {whole}, (or {whole}).") == f"See {unit} ￭, (￭ or {unit} ￭) ￭."
     assert split(f"京都{whole}の", "japanese") == f"京都 {unit} の"
     assert join(f"{unit} ￭!") == f"{whole}!"
 
@@ -184,6 +215,13 @@ def test_words_are_found_in_unspaced_text(model, corpus):
     found = words.split(MODELS[model], Text.from_lines(map("".join, corpus)))
     right = sum(units == " ".join(sentence).split() for units, sentence in zip(found, corpus))
     assert right > 0.9 * len(corpus)
+
+
+def test_a_damaged_lexicon_is_refused():
+    lexicon = MODELS["japanese"]["lexicon"]
+    damaged = MODELS["japanese"] | {"lexicon": lexicon | {"costs": lexicon["costs"][:3]}}
+    with pytest.raises(ModelError, match="damaged"):
+        words.split(damaged, Text.from_lines(["京都"]))
 
 
 @pytest.mark.shared
