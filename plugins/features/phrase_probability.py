@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Feature, Learned, Training
+from phraseloom.api import Array, Feature, Learned, PipelineError, Training
 
 DIRECTIONS = ("source-given-target", "target-given-source")
 
@@ -31,6 +31,7 @@ class PhraseProbability(Feature):
     """The log probability of each phrase of a pair, given the other.
 
     smoothing: How the counts of rare pairs are discounted: none, good-turing or kneser-ney.
+    extra_scores: How many more scores each pair of an imported table has, such as an old table's 2.718.
     """
 
     scores_copies = False
@@ -38,11 +39,14 @@ class PhraseProbability(Feature):
     smoothing: Literal["none", "good-turing", "kneser-ney"] = attrs.field(
         default="kneser-ney", validator=attrs.validators.in_(("none", "good-turing", "kneser-ney"))
     )
+    extra_scores: int = attrs.field(default=0, validator=attrs.validators.ge(0))
 
     def weights(self) -> dict[str, float]:
-        return dict.fromkeys(DIRECTIONS, 0.2)
+        return dict.fromkeys([*DIRECTIONS, *(f"extra-{n + 1}" for n in range(self.extra_scores))], 0.2)
 
     def train(self, training: Training) -> Learned:
+        if self.extra_scores:
+            raise PipelineError("phrase-probability: only an imported table has extra_scores.")
         table = training.phrases.table
         # Runs of rows that hold all the pairs of their source phrases.
         starts = np.unique(np.searchsorted(table.source, table.source[::_SHARD])).tolist()

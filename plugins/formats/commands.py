@@ -12,7 +12,22 @@ from phraseloom.cli.extensions import hookimpl
 
 @hookimpl
 def register_commands(register: Callable[[str, Callable[..., None]], None]) -> None:
+    register("import", import_)
     register("export", export)
+
+
+def import_(
+    ini: Annotated[
+        Path, typer.Argument(metavar="MOSES_INI", help="A phrase-based system, with text tables.")
+    ],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
+    encoding: flags.Encoding = "utf-8",
+    jobs: flags.Jobs = None,
+) -> None:
+    """Make a model of a Moses system, with the same scores."""
+    from phraseloom.plugins.formats.moses import import_model
+
+    import_model(ini, encoding=encoding, jobs=jobs).save(output)
 
 
 def export(

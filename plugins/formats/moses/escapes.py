@@ -1,0 +1,46 @@
+"""The characters that Moses takes for syntax, and how its tokeniser spells them."""
+
+import re
+import unicodedata
+
+from phraseloom.api import Vocabulary
+
+_ESCAPES = {
+    "&": "&amp;",
+    "|": "&#124;",
+    "<": "&lt;",
+    ">": "&gt;",
+    "[": "&#91;",
+    "]": "&#93;",
+    "'": "&apos;",
+    '"': "&quot;",
+}
+_TRANSLATION = str.maketrans(_ESCAPES)
+_CHARACTERS = {spelling: character for character, spelling in _ESCAPES.items()}
+_ESCAPE = re.compile("|".join(_CHARACTERS))
+
+
+def escape(word: str) -> str:
+    return word.translate(_TRANSLATION)
+
+
+def unescape(spelling: str) -> str:
+    """A word as text has it, with its accents composed."""
+    return unicodedata.normalize("NFC", _ESCAPE.sub(lambda match: _CHARACTERS[match[0]], spelling))
+
+
+def escaped(vocabulary: Vocabulary) -> Vocabulary:
+    return Vocabulary(map(escape, vocabulary.words))
+
+
+def unescaped(vocabulary: Vocabulary) -> Vocabulary:
+    """The same numbers for unescaped words. Of `&apos;` and `'`, the second is spelt out of the way."""
+    words: dict[str, str] = {}
+    taken: set[str] = set()
+    for spelling in sorted(vocabulary.words, key=lambda spelling: escape(unescape(spelling)) != spelling):
+        word = unescape(spelling)
+        while word in taken:
+            word = f"&amp;{word}"
+        words[spelling] = word
+        taken.add(word)
+    return Vocabulary(map(words.__getitem__, vocabulary.words))
