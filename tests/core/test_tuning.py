@@ -1,7 +1,8 @@
+import attrs
 import numpy as np
 import pytest
 
-from phraseloom.api import Derivations, InputError, PipelineError, Ragged, Text, Workers
+from phraseloom.api import Derivations, InputError, PipelineError, Ragged, Text, Tuner, Workers
 from phraseloom.plugins.metrics.bleu import Bleu
 from phraseloom.plugins.metrics.chrf import Chrf
 from phraseloom.plugins.metrics.ter import Ter
@@ -90,3 +91,43 @@ def test_tuning_needs_an_aim_and_a_dev_set():
         Toy(1).tune(Mira(), [Bleu(weight=0)])
     with pytest.raises(InputError, match="empty"):
         Toy(0).tune(Mira(), [Bleu()])
+
+
+class Cliff(Toy):
+    """Its output is empty once the second weight is below the third, which no list gives a hint of."""
+
+    def __call__(self, weights, nbest):
+        found = super().__call__(weights, nbest)
+        if weights[1] >= weights[2]:
+            return found
+        return attrs.evolve(found, text=Text.from_lines([""] * len(found.text)))
+
+
+@pytest.mark.parametrize("tuner", TUNERS)
+def test_a_round_that_collapses_is_not_the_result(tuner):
+    toy = Cliff()
+    tuned = toy.tune(tuner, [Bleu()])
+    assert tuned.scores[0] == pytest.approx(toy.score(Bleu(), tuned.weights))
+    assert tuned.scores[0] > tuned.starting_scores[0]
+
+
+@pytest.mark.parametrize("value", [0, np.nan, np.inf])
+def test_useless_weights_from_a_tuner_never_reach_the_decoder(value):
+    class Broken(Tuner):
+        def fit(self, candidates, weights, random, workers):
+            return np.full_like(weights, value)
+
+    tuned = Toy(5).tune(Broken(), [Bleu()])
+    assert (tuned.rounds, tuned.weights.tolist()) == (1, START.tolist())
+
+
+@pytest.mark.parametrize("tuner", TUNERS)
+def test_the_scale_of_the_starting_weights_does_not_matter(tuner):
+    small, large = (Toy().tune(tuner, [Bleu()], START * scale).weights for scale in (1, 64))
+    assert large == pytest.approx(small * 64)
+
+
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_the_dev_set_is_translated_no_more_often_than_allowed(rounds):
+    toy = Toy()
+    assert toy.tune(Mira(nbest=10, rounds=rounds), [Bleu()]).rounds == toy.calls == rounds
