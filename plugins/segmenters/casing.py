@@ -8,7 +8,7 @@ from phraseloom.api import Learned, Text, Vocabulary
 from phraseloom.plugins.segmenters.edits import insert, remove, respell
 from phraseloom.plugins.segmenters.marks import GLUE, SMALL
 from phraseloom.plugins.segmenters.scripts import APOSTROPHES, pattern
-from phraseloom.plugins.segmenters.sentences import first_words
+from phraseloom.plugins.segmenters.sentences import openings
 
 # Not "iPhone", an address or a file name, which a capital would spoil.
 _PLAIN = pattern(rf"\p{{Ll}} [\p{{Ll}}\p{{M}}{APOSTROPHES}\-]*+ \.? {GLUE}?")
@@ -20,7 +20,8 @@ _OPENER_COUNT = 4
 def learn_case(text: Text) -> Learned:
     """Whether sentences start with a capital, and the words that otherwise have none."""
     words = text.vocabulary
-    first = np.bincount(text.ids.values[first_words(text)], minlength=len(words))
+    _, places = openings(text)
+    first = np.bincount(text.ids.values[places], minlength=len(words))
     total = text.frequencies()
     capitals = np.flatnonzero(words.where(lambda word: word[0].istitle()))
     lower = words.where(lambda word: word[0].islower())
@@ -42,16 +43,19 @@ def record_case(text: Text, small: Vocabulary) -> Text:
         form = _uncapitalise(word)
         return form if form in small.index and _capitalise(form) == word else word
 
-    places = first_words(text)
+    starts, places = openings(text)
     distinct, which = np.unique(text.ids.values[places], return_inverse=True)
     firsts = Vocabulary(text.vocabulary.words[word] for word in distinct.tolist())
     uncapitalised = firsts.where(lambda word: _capitalise(word) != word)[which]
-    return insert(respell(text, places, usual), places[uncapitalised], SMALL)
+    return insert(respell(text, places, usual), starts[uncapitalised], SMALL)
 
 
 def restore_case(text: Text, capitals: bool) -> Text:
     """Start each sentence with a capital if the language does, and drop the marks."""
-    return remove(respell(text, first_words(text), _capitalise) if capitals else text, SMALL)
+    if capitals:
+        _, places = openings(text)
+        text = respell(text, places, _capitalise)
+    return remove(text, SMALL)
 
 
 def _capitalise(word: str) -> str:

@@ -68,14 +68,14 @@ def _gather(words: list[str]) -> list[str]:
     return "".join(parts).split("\n")
 
 
-def is_plain(word: str) -> bool:
+def _is_plain(word: str) -> bool:
     return word.isascii() and word.isalnum()
 
 
 def cut(words: Vocabulary, whole: Container[str] = ()) -> Text:
     """A line of pieces for each word. A piece still has its clitics, hyphens and full stop."""
     return Text.from_sentences(
-        (word,) if is_plain(word) or word in whole else _PIECE.findall(word) for word in words.words
+        (word,) if _is_plain(word) or word in whole else _PIECE.findall(word) for word in words.words
     )
 
 
@@ -114,9 +114,13 @@ def is_tokenised(text: Text) -> bool:
     """Whether most full stops and commas stand alone."""
     counts = text.frequencies()
     alone = counts[text.vocabulary.where(_STOPS_AND_COMMAS.__contains__)].sum()
-    return bool(
-        2 * alone > counts[text.vocabulary.where(lambda word: word.endswith(_STOPS_AND_COMMAS))].sum()
-    )
+    total = counts[text.vocabulary.where(lambda word: word.endswith(_STOPS_AND_COMMAS))].sum()
+    return bool(2 * alone > total)
+
+
+def learn_tokens(text: Text) -> Vocabulary:
+    """The tokens of a tokenised corpus that might otherwise be cut."""
+    return Vocabulary(word for word in text.vocabulary.words if not _is_plain(word) and " " not in word)
 
 
 def learn_abbreviations(text: Text, entries: Text) -> Vocabulary:

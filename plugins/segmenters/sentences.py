@@ -6,6 +6,7 @@ import numpy as np
 
 from phraseloom.api import Array, Text
 from phraseloom.plugins.segmenters.edits import line_starts
+from phraseloom.plugins.segmenters.marks import SMALL
 from phraseloom.plugins.segmenters.units import (
     CLOSER,
     GLUED_RIGHT,
@@ -20,17 +21,22 @@ from phraseloom.plugins.segmenters.units import (
 
 
 def last_units(text: Text) -> Array:
-    """Whether each unit is the last of its sentence."""
-    return _last_units(traits(text), line_starts(text.ids))
+    """Whether each unit is the last of its sentence.
+
+    The mark of a line that starts without a capital is set apart too, so that it can't sway the translation.
+    """
+    starts = line_starts(text.ids)
+    return _last_units(traits(text), starts) | (starts & text.vocabulary.where(SMALL.__eq__)[text.ids.values])
 
 
-def first_words(text: Text) -> Array:
-    """The place of each sentence's first word, which may come after quotes, brackets and tags."""
+def openings(text: Text) -> tuple[Array, Array]:
+    """Where each sentence with words starts, and where its first word is, after any quotes and tags."""
     flags = traits(text)
-    ends = np.flatnonzero(_last_units(flags, line_starts(text.ids)))
+    starts = np.append(0, np.flatnonzero(_last_units(flags, line_starts(text.ids))) + 1)
     words = np.flatnonzero(~has(flags, SIGN))
-    bounds = np.searchsorted(words, np.append(0, ends + 1))
-    return words[bounds[:-1][bounds[:-1] < bounds[1:]]]
+    bounds = np.searchsorted(words, starts)
+    worded = np.flatnonzero(np.diff(bounds))
+    return starts[worded], words[bounds[worded]]
 
 
 def _last_units(flags: Array, starts: Array) -> Array:

@@ -33,7 +33,7 @@ class Words(Segmenter):
         if learned["tight"]:
             return learned | {"lexicon": unspaced.learn_lexicon(entries.vocabulary), "capitals": False}
         if pieces.is_tokenised(text):
-            learned["whole"] = Vocabulary(word for word in text.vocabulary.words if not pieces.is_plain(word))
+            learned |= {"whole": pieces.learn_tokens(text), "combining": Vocabulary()}
             entries = pieces.cut(text.vocabulary, learned["whole"].index)
         return learned | casing.learn_case(_units(learned, text, entries))
 

@@ -125,7 +125,7 @@ def test_no_mark_leaks_from_shuffled_units_of_the_other_side(lines, source, targ
     [
         ("english", 'The house ("house"), so!', 'the house (￭ "￭ house ￭" ￭) ￭, so ￭!'),
         ("english", "Paris is big. Where? Zanzibar.", "Paris is big ￭. where ￭? Zanzibar ￭."),
-        ("english", "the house", "￬ the house"),
+        ("english", "(the house", "￬ (￭ the house"),
         ("english", "It's O'Brien's e-mail", "it ￭'s O'Brien ￭'s e-mail"),
         ("english", "<b>The</b> house/flat -7 $5.", "<b>￭ the ￭</b> house ￭/￭ flat -7 $￭ 5 ￭."),
         ("english", "A well-fed Jean-Luc, well-7", "A well ￭-￭ fed Jean-Luc ￭, well-7"),
@@ -208,6 +208,11 @@ def test_output_is_natural(model, units, line):
 )
 def test_sentence_ends(model, expected):
     assert sentences(("" if model == "japanese" else " ").join(expected), model) == expected
+
+
+def test_a_missing_capital_stays_out_of_the_sentence():
+    units = words.split(MODELS["english"], Text.from_lines(["the house"]))
+    assert words.sentence_ends(MODELS["english"], units).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize(("model", "corpus"), [("japanese", JAPANESE), ("thai", THAI)])
