@@ -39,7 +39,7 @@ def ngram_matches(outputs: Ragged, sentences: Array, references: Sequence[Ragged
     rows = np.arange(len(references) * references[0].size).reshape(len(references), -1)
     grouped = Ragged.concatenate(references).take(rows.T.ravel())
     words = np.diff(grouped.offsets[:: len(references)])
-    sizes = 1 << np.frexp(3 * order * words)[1].astype(np.int64)
+    sizes = 1 << np.frexp(3 * order * words)[1].astype(np.int64)[sentences]  # powers of 2, by output
     table = np.empty(sizes.max(initial=1), _NGRAM)
     matches = np.zeros((outputs.size, order), np.int32)
     _match(outputs, sentences.astype(np.int64), grouped, len(references), sizes, table, matches)
@@ -59,7 +59,7 @@ def _match(
     """Hold one sentence's references at a time, as a trie in a hash table that fits the nearest cache."""
     order = matches.shape[1]
     for output, sentence in enumerate(sentences):
-        trie = table[: sizes[sentence]]
+        trie = table[: sizes[output]]
         if output == 0 or sentence != sentences[output - 1]:
             for ngram in trie:
                 ngram.key = 0

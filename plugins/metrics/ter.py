@@ -45,7 +45,7 @@ class Ter(Metric):
         outputs, *references = (
             text.map_words(lambda word: [word.lower()]) for text in (outputs, *references)
         )
-        lengths = np.array([reference.lengths for reference in references])
+        lengths = np.array([reference.lengths for reference in references])[:, sentences]
         rows, columns = outputs.lengths.max(initial=0) + 1, lengths.max(initial=0) + 1
         desk = _Desk(
             *(np.empty(shape, np.int32) for shape in (rows, rows, (rows, columns), rows, columns, columns))
@@ -55,7 +55,7 @@ class Ter(Metric):
             _count_edits(
                 outputs.ids, sentences.astype(np.int64), numbered_like(outputs, reference), desk, own
             )
-        return np.column_stack([edits.min(axis=0), lengths.mean(axis=0)[sentences]])
+        return np.column_stack([edits.min(axis=0), lengths.mean(axis=0)])
 
     def score(self, totals: Array) -> Array:
         edits, length = totals[..., 0], totals[..., 1]

@@ -49,13 +49,11 @@ class Mert(Tuner):
     restarts: int = attrs.field(default=3, validator=attrs.validators.ge(0))
 
     def fit(self, candidates: Candidates, weights: Array, random: Generator, workers: Workers) -> Array:
-        deviations = np.sqrt(candidates.spread.diagonal())
-        axes = np.diag(1 / np.where(deviations > 0, deviations, 1))[deviations > 0]
-        if not len(axes):
+        """The highest point of several climbs. Each takes the same directions in its own order."""
+        if not len(axes := _axes(candidates)):
             return weights
-        anywhere = (
-            random.normal(size=(self.directions + self.restarts, len(axes))) @ axes / np.sqrt(len(axes))
-        )
+        blends = random.normal(size=(self.restarts + self.directions, len(axes))) / np.sqrt(len(axes))
+        anywhere = blends @ axes
         directions = np.vstack([axes, anywhere[self.restarts :]])
         slopes = list(workers.map(candidates.model_scores, directions))
         start = weights / (candidates.length(weights) or 1)
@@ -72,6 +70,14 @@ class Mert(Tuner):
             return point
 
         return max(workers.map(climb, zip(starts, random.permuted(sweeps, axis=-1))), key=candidates.judge)
+
+
+def _axes(candidates: Candidates) -> Array:
+    """A direction of length 1 for each feature that varies within sentences by more than rounding error."""
+    deviations = np.sqrt(candidates.spread.diagonal())
+    varies = deviations > 1e-5 * np.abs(candidates.values[candidates.offsets[:-1]]).mean(axis=0)
+    axes: Array = np.eye(len(varies))[varies] / deviations[varies, None]
+    return axes
 
 
 def best_step(candidates: Candidates, lines: Lines) -> float:
