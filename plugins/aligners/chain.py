@@ -2,7 +2,7 @@
 
 The words of one sentence are the states, and each word of the other is a step. A step either jumps to a state
 and is linked to it, or stays where it is and is linked to nothing. One more state, after the words, is the
-boundary: a path starts there, as if before the first word, and a last step jumps back to it.
+boundary: a path starts there, as if before the first word, and one more step jumps back to it.
 """
 
 from __future__ import annotations
@@ -12,16 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, kernel
-from phraseloom.plugins.aligners.lanes import LANES, load, plus, spread, store, times, total
-
-REACH = 24
-"""Jumps longer than this all have the same weight."""
-CENTRE = REACH + LANES
-"""The column of a jump table for staying in place. `LANES` columns at each end stand for long jumps."""
-JUMPS = 2 * CENTRE + 1
-BOUNDARY = 0
-"""The row of a jump table for the jump to the first link."""
+from phraseloom.api import Array, Int, kernel
+from phraseloom.plugins.aligners.jumps import BOUNDARY, CENTRE, DISTANCES, FIRST_NEAR, NEAR
+from phraseloom.plugins.aligners.lanes import LANES, Lanes, load, plus, spread, store, times, total
 
 
 class Chain(NamedTuple):
@@ -33,120 +26,165 @@ class Chain(NamedTuple):
     arrivals: Array  # [to, from]
     before: Array  # [step, state]: where the path is, given the earlier steps
     after: Array  # [step, state]: the weight of linking the step to the state, and of all later steps
-    vectors: Array  # the rows below
-    notes: Array  # [any, state]: for whatever works out the emissions
+    gains: (
+        Array  # [step, jump]: by what fraction each near jump gains more than a far one, whose gain is last
+    )
+    vectors: Array  # the rows named below
+    notes: Array  # for whatever works out the emissions
+    places: Array  # uint32: a list of positions
 
 
-NULLS, SCALES, REST, INSIDE = range(4)
+NULLS = 0  # [step]: the emission without a link
+_SCALES = 1  # [step]: what made `before` sum to 1
+_INSIDE = 2  # [state]: ones, up to the padding
+_REST = 3  # [state]: the weight of the steps still to come
+_LEAVING = 4  # [near jump][from]: diagonals of the moves between words
+_LANDING = _LEAVING + NEAR  # [near jump][to]: the same
+_EXTRA = _LANDING + NEAR  # [near jump][from]: the part of the counts that gains account for
+_VECTORS = _EXTRA + NEAR
 
 
-def chain_space(longest: int) -> Array:
-    """Room for the two chains of pairs with up to `longest` words a side."""
-    size = (longest + 1) // LANES * LANES + LANES
-    return np.zeros((2, len(Chain._fields), size, size), np.float32)
-
-
-@kernel
-def open_chain(space: Array, steps: Int, states: Int) -> Chain:
-    """A chain whose caller has only to fill in the emissions and the `NULLS` of the words."""
-    chain = Chain(space[0], space[1], space[2], space[3], space[4], space[5], space[6], space[7])
-    last, zero = states // LANES * LANES, spread(0.0)
-    for step in range(steps):
-        store(chain.emissions, step, last, zero)
-    for state in range(states + 1):
-        store(chain.arrivals, state, last, zero)
-    for lane in range(0, states + 1, LANES):
-        store(chain.emissions, steps, lane, zero)
-        store(chain.before, 0, lane, zero)
-        store(chain.after, steps + 1, lane, zero)
-        store(chain.vectors, INSIDE, lane, zero)
-    for state in range(states + 1):
-        chain.vectors[INSIDE, state] = 1
-    chain.before[0, states] = chain.emissions[steps, states] = 1
-    chain.vectors[NULLS, steps] = 0
-    return chain
+def make_chains(longest: int) -> tuple[Chain, Chain]:
+    """A chain for each direction of pairs with up to `longest` words a side. Rows start on cache lines."""
+    side = (longest + 1) // LANES * LANES + LANES
+    size = 2 * (len(Chain._fields) - 1) * side * side
+    room = np.zeros(size + LANES, np.float32)
+    start = -room.ctypes.data // room.itemsize % LANES
+    forward, reverse = room[start : start + size].reshape(2, -1, side, side)
+    places = np.empty(side, np.uint32)
+    return Chain._make((*forward, places)), Chain._make((*reverse, places))
 
 
 @kernel(inline=True)
 def _column(jump: Int) -> Int:
     """Where a jump table has the lanes that start with this jump."""
-    return min(max(CENTRE + jump, 0), JUMPS - LANES)
+    return min(max(CENTRE + jump, 0), DISTANCES - LANES)
 
 
 @kernel
-def set_moves(chain: Chain, jumps: Array, words: Array) -> None:
-    """Give each state the probabilities of its jumps, from the row of `jumps` that its word names."""
-    states = len(words)
-    for state in range(states + 1):
-        row, place = (words[state].jumps, state) if state < states else (BOUNDARY, -1)
-        mass = spread(0.0)
-        for lane in range(0, states + 1, LANES):
-            weights = times(load(jumps, row, _column(lane - place)), load(chain.vectors, INSIDE, lane))
-            store(chain.moves, state, lane, weights)
-            mass = plus(mass, weights)
-        share = spread(1 / total(mass))
-        for lane in range(0, states + 1, LANES):
-            store(chain.moves, state, lane, times(load(chain.moves, state, lane), share))
-    for state in range(np.uint64(states + 1)):
-        for other in range(np.uint64(states + 1)):
-            chain.arrivals[state, other] = chain.moves[other, state]
+def open_chain(chain: Chain, jumps: Array, steps: Array, states: Array) -> None:
+    """Set up for two sentences of `WORD`s. That leaves the caller the words' emissions and `NULLS`."""
+    emissions, _, moves, arrivals, before, after, gains, vectors, _, _ = chain
+    end, edge, zero = len(steps), len(states), spread(0.0)
+    for step in range(end + 1):
+        store(emissions, step, edge // LANES * LANES, zero)
+        row = steps[step].jumps if step < end else BOUNDARY
+        gains[step, NEAR] = far = jumps[row, DISTANCES + NEAR]
+        for near in range(NEAR):
+            gains[step, near] = jumps[row, DISTANCES + near] / far - np.float32(1)
+    for lane in range(0, edge + 1, LANES):
+        store(emissions, end, lane, zero)
+        store(before, 0, lane, zero)
+        store(after, end + 1, lane, zero)
+        for vector in range(_INSIDE, _VECTORS):
+            store(vectors, vector, lane, zero)
+    for state in range(edge + 1):
+        store(arrivals, state, edge // LANES * LANES, zero)
+        vectors[_INSIDE, state] = 1
+    before[0, edge] = emissions[end, edge] = 1
+    vectors[NULLS, end] = 0
+
+    for state in range(edge + 1):
+        row, place = (states[state].jumps, state) if state < edge else (BOUNDARY, -1)
+        mass = zero
+        for lane in range(0, edge + 1, LANES):
+            mass = plus(mass, times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane)))
+        share = spread(np.float32(1) / total(mass))
+        for lane in range(0, edge + 1, LANES):
+            weights = times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane))
+            store(moves, state, lane, times(weights, share))
+    for state in range(np.uint64(edge + 1)):
+        for other in range(np.uint64(edge + 1)):
+            arrivals[state, other] = moves[other, state]
+    for near in range(NEAR):
+        jump = FIRST_NEAR + near
+        for state in range(max(0, -jump), min(edge, edge - jump)):
+            vectors[_LEAVING + near, state] = vectors[_LANDING + near, state + jump] = moves[
+                state, state + jump
+            ]
 
 
 @kernel(inline=True)
-def _product(vectors: Array, row: Int, matrix: Array, size: Int, lane: Int) -> Float:
-    """Some lanes of `vectors[row, :size] @ matrix`. Two sums run side by side, so it may read one zero more."""
+def _product(vector: Array, size: Int, matrix: Array, lane: Int) -> Lanes:
+    """Some lanes of `vector[:size] @ matrix`. Two sums run side by side, so it may read one zero more."""
     even = odd = spread(0.0)
     for half in range((size + 1) >> 1):
         first, second = np.uint64(2 * half), np.uint64(2 * half + 1)
-        even = plus(even, times(spread(vectors[row, first]), load(matrix, first, lane)))
-        odd = plus(odd, times(spread(vectors[row, second]), load(matrix, second, lane)))
+        even = plus(even, times(spread(vector[first]), load(matrix, first, lane)))
+        odd = plus(odd, times(spread(vector[second]), load(matrix, second, lane)))
     return plus(even, odd)
 
 
 @kernel
 def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
     """Fill in the posterior of each link, and return the log likelihood."""
-    emissions, posteriors, moves, arrivals, before, after, vectors, _ = chain
+    emissions, posteriors, moves, arrivals, before, after, gains, vectors, _, _ = chain
     likelihood, product = 0.0, 1.0
-    for step in range(steps + 1):
-        null, mass = spread(vectors[NULLS, step]), spread(0.0)
+    step: Int
+    for step in range(np.uint64(steps + 1)):
+        null, far, mass = spread(vectors[NULLS, step]), spread(gains[step, NEAR]), spread(0.0)
         for lane in range(0, states + 1, LANES):
-            linked = times(_product(before, step, moves, states + 1, lane), load(emissions, step, lane))
+            linked = _product(before[step], states + 1, moves, lane)
+            for near in range(NEAR):
+                extra = times(load(vectors, _LANDING + near, lane), spread(gains[step, near]))
+                linked = plus(linked, times(load(before, step, lane - FIRST_NEAR - near), extra))
+            linked = times(linked, times(load(emissions, step, lane), far))
             either = plus(linked, times(null, load(before, step, lane)))
             store(posteriors, step, lane, linked)
             store(before, step + 1, lane, either)
             mass = plus(mass, either)
-        vectors[SCALES, step] = scale = np.float32(1) / total(mass)
+        vectors[_SCALES, step] = scale = np.float32(1) / total(mass)
         for lane in range(0, states + 1, LANES):
             store(before, step + 1, lane, times(load(before, step + 1, lane), spread(scale)))
         product *= scale
-        if step % 8 == 7 or step == steps:
+        if not 1e-200 < product < 1e200:
             likelihood, product = likelihood - math.log(product), 1.0
 
     for lane in range(0, states + 1, LANES):
-        store(vectors, REST, lane, load(vectors, INSIDE, lane))
-    for step in range(steps, -1, -1):
-        null = spread(vectors[NULLS, step])
+        store(vectors, _REST, lane, load(vectors, _INSIDE, lane))
+    for back in range(steps + 1):
+        step = np.uint64(steps - back)
+        null, far = spread(vectors[NULLS, step]), spread(gains[step, NEAR])
         for lane in range(0, states + 1, LANES):
-            rest = times(load(vectors, REST, lane), spread(vectors[SCALES, step]))
+            rest = times(load(vectors, _REST, lane), spread(vectors[_SCALES, step]))
             store(posteriors, step, lane, times(load(posteriors, step, lane), rest))
-            store(after, step, lane, times(load(emissions, step, lane), rest))
-            store(vectors, REST, lane, times(null, rest))
+            store(after, step, lane, times(times(load(emissions, step, lane), far), rest))
+            store(vectors, _REST, lane, times(null, rest))
         for lane in range(0, states + 1, LANES):
-            jumping = _product(after, step, arrivals, states + 1, lane)
-            store(vectors, REST, lane, plus(load(vectors, REST, lane), jumping))
-    return likelihood
+            rest = plus(load(vectors, _REST, lane), _product(after[step], states + 1, arrivals, lane))
+            for near in range(NEAR):
+                extra = times(load(vectors, _LEAVING + near, lane), spread(gains[step, near]))
+                rest = plus(rest, times(load(after, step, lane + FIRST_NEAR + near), extra))
+            store(vectors, _REST, lane, rest)
+    return likelihood - math.log(product)
 
 
 @kernel
-def count_jumps(chain: Chain, steps: Int, words: Array, counts: Array) -> None:
-    """After `forward_backward`, add the expected number of each jump to a jump table."""
-    states = len(words)
-    for state in range(states + 1):
-        row, place = (words[state].jumps, state) if state < states else (BOUNDARY, -1)
-        for lane in range(0, states + 1, LANES):
-            paths = spread(0.0)
-            for step in range(np.uint64(steps + 1)):
-                paths = plus(paths, times(spread(chain.before[step, state]), load(chain.after, step, lane)))
-            column, expected = _column(lane - place), times(paths, load(chain.moves, state, lane))
-            store(counts, row, column, plus(load(counts, row, column), expected))
+def count_jumps(chain: Chain, steps: Array, states: Array, counts: Array) -> None:
+    """After `forward_backward`, add the expected number of each jump to counts laid out as a jump table."""
+    _, posteriors, moves, _, before, after, gains, vectors, _, _ = chain
+    end, edge = len(steps), len(states)
+    for step in range(end + 1):
+        row, linked = steps[step].jumps if step < end else BOUNDARY, spread(0.0)
+        for lane in range(0, edge + 1, LANES):
+            linked = plus(linked, load(posteriors, step, lane))
+        far = total(linked)
+        for near in range(NEAR):
+            mass, gain = spread(0.0), gains[step, near]
+            for lane in range(0, edge + 1, LANES):
+                paths = times(load(before, step, lane), load(after, step, lane + FIRST_NEAR + near))
+                paths = times(paths, load(vectors, _LEAVING + near, lane))
+                mass, extra = plus(mass, paths), times(paths, spread(gain))
+                store(vectors, _EXTRA + near, lane, plus(load(vectors, _EXTRA + near, lane), extra))
+            count = total(mass) * (gain + np.float32(1))
+            counts[row, DISTANCES + near] += count
+            far -= count
+        counts[row, DISTANCES + NEAR] += far
+    for state in range(edge + 1):
+        row, place = (states[state].jumps, state) if state < edge else (BOUNDARY, -1)
+        for near in range(NEAR):
+            counts[row, CENTRE + FIRST_NEAR + near] += vectors[_EXTRA + near, state]
+        for lane in range(0, edge + 1, LANES):
+            paths = times(_product(before[:, state], end + 1, after, lane), load(moves, state, lane))
+            column = _column(lane - place)
+            store(counts, row, column, plus(load(counts, row, column), paths))

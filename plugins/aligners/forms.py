@@ -9,24 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Text
-from phraseloom.plugins.aligners.chain import BOUNDARY
+from phraseloom.api import Array, Ragged, Text
+from phraseloom.plugins.aligners.jumps import FREQUENT, RARE
 from phraseloom.plugins.aligners.spelling import STEM_LETTERS, spell
 
 LEVELS = 1 + len(STEM_LETTERS)
-FREQUENT = 300
-"""How many words have jump probabilities of their own."""
-RARE = BOUNDARY + 1
-"""The row of a jump table that all other words share."""
-JUMP_ROWS = RARE + 1 + FREQUENT
 
-WORD = np.dtype([("sketch", np.uint64), ("forms", np.int32, LEVELS), ("jumps", np.int32)], align=True)
+WORD = np.dtype(
+    [
+        ("sketch", np.uint64),  # of its spelling
+        ("bits", np.int32),  # set in the sketch
+        ("forms", np.uint32, LEVELS),
+        ("jumps", np.uint32),  # its row of a jump table
+    ],
+    align=True,
+)
 
 
 class Language(NamedTuple):
     """The training vocabulary of one side."""
 
     words: Array  # WORD[words]
+    frequencies: Array  # int64[words]
     stems: Array  # uint64[stems]: their hashes, ascending. Stem `i` is form `i + 1`.
 
     @classmethod
@@ -35,16 +39,17 @@ class Language(NamedTuple):
         stems, numbers = np.unique(spellings["stems"], return_inverse=True)
         words = _describe(spellings, numbers + 1)
         words["forms"][:, 0] = np.arange(len(words)) + len(stems) + 1
-        frequent = np.argsort(-text.frequencies(), kind="stable")[:FREQUENT]
+        frequencies = text.frequencies()
+        frequent = np.argsort(-frequencies, kind="stable")[:FREQUENT]
         words["jumps"][frequent] = np.arange(len(frequent)) + RARE + 1
-        return cls(words, stems)
+        return cls(words, frequencies, stems)
 
     @property
     def size(self) -> int:
         """The number of forms."""
         return 1 + len(self.stems) + len(self.words)
 
-    def look_up(self, text: Text) -> Array:
+    def look_up(self, text: Text) -> Ragged:
         """The `WORD` of each token of a text that is numbered within the training vocabulary."""
         ids = text.ids.values
         tokens = self.words.take(ids, mode="clip")
@@ -53,7 +58,7 @@ class Language(NamedTuple):
             places = self.stems.searchsorted(spellings["stems"])
             known = self.stems.take(places, mode="clip") == spellings["stems"]
             tokens[unseen] = _describe(spellings, (places + 1) * known)
-        return tokens
+        return Ragged(tokens, text.ids.offsets)
 
     def totals(self, values: Array) -> Array:
         """For each form, the sum of a value over the words that have it."""
@@ -62,5 +67,6 @@ class Language(NamedTuple):
 
 def _describe(spellings: Array, stems: Array) -> Array:
     words = np.zeros(len(spellings), WORD)
-    words["sketch"], words["forms"][:, 1:], words["jumps"] = spellings["sketch"], stems, RARE
+    words["sketch"], words["bits"] = spellings["sketch"], np.bitwise_count(spellings["sketch"])
+    words["forms"][:, 1:], words["jumps"] = stems, RARE
     return words

@@ -7,11 +7,14 @@ So matrices are padded to a multiple of `LANES`, and loops over them step by tha
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, TypeAlias
 
 from phraseloom.api import intrinsic
 
 LANES = 16
+
+Lanes: TypeAlias = Any
+"""`LANES` floats. They exist only inside kernels."""
 
 
 @functools.cache

@@ -5,6 +5,7 @@ While an aligner trains, that is a sparse matrix. Every aligner saves it as `lea
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 Counts: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
 """Expected numbers of links, with a row for each source word and a column for each target word."""
 
-_LEAST_ASSOCIATION = 0.03
+_LEAST_ASSOCIATION = 0.05
 _LEAST_SAVED = 0.1
 
 
@@ -35,7 +36,9 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def from_counts(cls, counts: Counts) -> Lexicon:
-        return cls(Ragged(counts.indices, counts.indptr).owners, counts.indices.astype(np.int32), counts.data)
+        """The entries that are worth saving."""
+        kept, source = counts.data >= _LEAST_SAVED, Ragged(counts.indices, counts.indptr).owners
+        return cls(source[kept], counts.indices[kept].astype(np.int32), counts.data[kept])
 
     @property
     def forward(self) -> Array:
@@ -59,13 +62,13 @@ def sparse(rows: Ragged, columns: int, values: Array | None = None) -> Counts:
 
 def membership(groups: Array, size: int) -> Counts:
     """A matrix with a row for each item, and a one in the column of its group."""
-    return sparse(Ragged(groups, np.arange(len(groups) + 1)), size)
+    return sparse(Ragged(groups.astype(np.int32), np.arange(len(groups) + 1)), size)
 
 
-def pruned(counts: Counts, least: float = _LEAST_SAVED) -> Counts:
-    """The same counts, without those below `least`."""
+def among(counts: Counts, source: Array, target: Array) -> Counts:
+    """The counts between the words that are true in a mask of each vocabulary."""
     kept = counts.copy()
-    kept.data *= kept.data >= least
+    kept.data *= np.repeat(source, np.diff(kept.indptr)) & target[kept.indices]
     kept.eliminate_zeros()
     return kept
 
@@ -83,7 +86,7 @@ def count_links(corpus: Corpus, links: Links) -> Counts:
     )
 
 
-def add_counts(parts: list[Counts], workers: Workers) -> Counts:
+def add_counts(parts: Sequence[Counts], workers: Workers) -> Counts:
     """The sum of some counts, added in pairs so that no entry is copied many times."""
     while len(parts) > 1:
         pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]

@@ -1,4 +1,4 @@
-"""What the letters of a word say about it: its stems, and a sketch to compare with words of other languages."""
+"""What the letters of a word say about it: its stems, and a sketch to compare with foreign words."""
 
 from __future__ import annotations
 

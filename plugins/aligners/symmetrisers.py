@@ -25,7 +25,7 @@ class Posterior(Symmetriser):
     threshold: The probability that a link must exceed. Lower gives more links.
     """
 
-    threshold: float = attrs.field(default=0.4, validator=[attrs.validators.ge(0), attrs.validators.lt(1)])
+    threshold: float = attrs.field(default=0.5, validator=[attrs.validators.ge(0), attrs.validators.lt(1)])
 
     def combine(self, alignment: Alignment, corpus: Corpus) -> Links:
         return alignment.candidates.keep(alignment.candidates.scores > self.threshold)
@@ -101,7 +101,8 @@ class GrowDiagFinalAnd(GrowDiag):
 
 def _keys(offsets: Array, major: Array, minor: Array) -> Array:
     """Numbers that sort links by pair, and then by two columns of positions."""
-    return (Ragged(major, offsets).owners.astype(np.int64) << 16 | major) << 16 | minor
+    keys: Array = (Ragged(major, offsets).owners.astype(np.int64) << 16 | major) << 16 | minor
+    return keys
 
 
 def _unite(alignment: Alignment) -> tuple[Links, Array]:
