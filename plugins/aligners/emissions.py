@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Int, Record, kernel
+from phraseloom.api import Array, Int, Record, kernel, prefetch
 from phraseloom.plugins.aligners.chain import NULLS, Chain
 from phraseloom.plugins.aligners.forms import LEVELS
 from phraseloom.plugins.aligners.lanes import LANES, count_bits, load, store
@@ -79,6 +79,9 @@ def set_emissions(
     left, right = forward.notes, reverse.notes
     _weigh_words(source, table.source, forward, len(target), reverse.vectors[NULLS])
     _weigh_words(target, table.target, reverse, len(source), forward.vectors[NULLS])
+    for word in source:
+        for level in range(LEVELS):
+            prefetch(table.slots, table.source[word.forms[level]].start)
     link, related, coarse = 0, forward.places, reverse.posteriors[0]
     for i in range(np.uint64(len(source))):
         word, size = source[i], np.uint64(0)

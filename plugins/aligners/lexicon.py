@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Counts: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
 """Expected numbers of links, with a row for each source word and a column for each target word."""
 
-_LEAST_ASSOCIATION = 0.05
+_LEAST_ASSOCIATION = 0.03
 _LEAST_SAVED = 0.1
 
 
