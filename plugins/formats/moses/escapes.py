@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from phraseloom.api import Vocabulary
+from phraseloom.api import Vocabulary, notice
 
 _ESCAPES = {
     "&": "&amp;",
@@ -37,10 +37,16 @@ def unescaped(vocabulary: Vocabulary) -> Vocabulary:
     """The same numbers for unescaped words. Of `&apos;` and `'`, the second is spelt out of the way."""
     words: dict[str, str] = {}
     taken: set[str] = set()
+    clashes = []
     for spelling in sorted(vocabulary.words, key=lambda spelling: escape(unescape(spelling)) != spelling):
-        word = unescape(spelling)
+        if (word := unescape(spelling)) in taken:
+            clashes.append(spelling)
         while word in taken:
             word = f"&amp;{word}"
         words[spelling] = word
         taken.add(word)
+    if clashes:
+        notice(
+            f"The language model has words such as {clashes[0]} both escaped and not. The escaped ones count."
+        )
     return Vocabulary(map(words.__getitem__, vocabulary.words))

@@ -109,7 +109,7 @@ def _ini(model: Model, table_weights: Array) -> str:
     }
     names = {kind: f"{kind}0" for kind in weights} | {ini.TABLE: "TranslationModel0", ini.LM: "LM0"}
     limit = options.get("distortion", {}).get("limit")
-    sections = {
+    sections: dict[str, list[object]] = {
         "input-factors": [0],
         "mapping": ["0 T 0"],
         "distortion-limit": [-1 if limit is None else limit],
