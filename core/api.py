@@ -42,6 +42,7 @@ from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import intrinsic, kernel
 from phraseloom.lattice import ARC, Lattice, Paths
 from phraseloom.links import POSITION, Alignment, Links
+from phraseloom.pharaoh import POSSIBLE, format_links, parse_links
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
 from phraseloom.stacks import Stacks, pop, push, top
@@ -61,6 +62,7 @@ __all__ = [
     "PAIR_ESTIMATES",
     "PAIR_SCORES",
     "POSITION",
+    "POSSIBLE",
     "REFUSE",
     "Aligner",
     "Alignment",
@@ -114,6 +116,7 @@ __all__ = [
     "counted",
     "extend_hash",
     "forget",
+    "format_links",
     "heap_pop",
     "heap_push",
     "hookspec",
@@ -124,6 +127,7 @@ __all__ = [
     "notice",
     "number_keys",
     "offsets_of",
+    "parse_links",
     "pop",
     "prefetch",
     "push",
