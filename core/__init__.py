@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from phraseloom.aligning import Aligned, WordAligner
     from phraseloom.corpus import Corpus
     from phraseloom.errors import PhraseloomError
     from phraseloom.evaluation import score
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 else:
     # Imported on first use, so that `phraseloom --help` doesn't wait for NumPy.
     _MODULES = {
+        "Aligned": "aligning",
+        "WordAligner": "aligning",
         "Corpus": "corpus",
         "Model": "model",
         "PhraseloomError": "errors",
@@ -30,4 +33,4 @@ else:
         return getattr(import_module(f"phraseloom.{_MODULES[name]}"), name)
 
 
-__all__ = ["Corpus", "Model", "PhraseloomError", "Pipeline", "Translation", "score"]
+__all__ = ["Aligned", "Corpus", "Model", "PhraseloomError", "Pipeline", "Translation", "WordAligner", "score"]

@@ -11,18 +11,19 @@ from phraseloom.arrays import (
     extend_hash,
     lengths_of,
     number_keys,
+    number_rows,
     offsets_of,
     runs,
 )
 from phraseloom.batch import Batch, Options
 from phraseloom.candidates import Candidates
-from phraseloom.console import counted, notice
+from phraseloom.console import counted, notice, progress_bars
 from phraseloom.corpus import Corpus
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
 from phraseloom.files import read_blocks, read_lines
-from phraseloom.folders import building
+from phraseloom.folders import building, write_file
 from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.hooks import (
     Aligner,
@@ -30,9 +31,11 @@ from phraseloom.hooks import (
     Extractor,
     Feature,
     Learned,
+    Marker,
     Metric,
     Plugin,
     Reordering,
+    Reranker,
     Segmenter,
     Symmetriser,
     Tuner,
@@ -42,7 +45,10 @@ from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import intrinsic, kernel
 from phraseloom.lattice import ARC, Lattice, Paths
 from phraseloom.links import POSITION, Alignment, Links
+from phraseloom.marks import Mark, Marked, Placed
+from phraseloom.modelfolder import check_destination
 from phraseloom.pharaoh import POSSIBLE, format_links, parse_links
+from phraseloom.priors import Priors, read_pairs
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
 from phraseloom.stacks import Stacks, pop, push, top
@@ -81,6 +87,9 @@ __all__ = [
     "Lattice",
     "Learned",
     "Links",
+    "Mark",
+    "Marked",
+    "Marker",
     "Metric",
     "ModelError",
     "Move",
@@ -91,11 +100,14 @@ __all__ = [
     "PhraseloomError",
     "Phrases",
     "PipelineError",
+    "Placed",
     "Plugin",
+    "Priors",
     "Ragged",
     "Record",
     "Records",
     "Reordering",
+    "Reranker",
     "Scores",
     "Scoring",
     "Segmenter",
@@ -111,6 +123,7 @@ __all__ = [
     "Workers",
     "advance",
     "building",
+    "check_destination",
     "claim",
     "count_phrases",
     "counted",
@@ -126,15 +139,19 @@ __all__ = [
     "look",
     "notice",
     "number_keys",
+    "number_rows",
     "offsets_of",
     "parse_links",
     "pop",
     "prefetch",
+    "progress_bars",
     "push",
     "read_blocks",
     "read_lines",
+    "read_pairs",
     "runs",
     "shards",
     "suggest",
     "top",
+    "write_file",
 ]

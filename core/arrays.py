@@ -73,8 +73,15 @@ class Ragged(NamedTuple):
         if isinstance(rows, range) and rows.step == 1:
             offsets = self.offsets[rows.start : rows.stop + 1]
             return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
-        places = runs(self.offsets[:-1][rows], self.offsets[1:][rows])
-        return Ragged(self.values[places.values], places.offsets)
+        starts = self.offsets[:-1].take(rows)
+        return self.slices(starts, self.offsets[1:].take(rows) - starts)
+
+    def slices(self, starts: Array, lengths: Array) -> Ragged:
+        """Rows of the given lengths, copied from the given int64 places in `values`."""
+        offsets = offsets_of(lengths)
+        copied = Ragged(np.empty(offsets[-1], self.values.dtype), offsets)
+        _copy_slices(self.values, starts, copied)
+        return copied
 
     def keep(self, wanted: Array) -> Ragged:
         """The same rows, with only the values where `wanted` is true."""
@@ -91,6 +98,15 @@ class Ragged(NamedTuple):
         hashes = np.empty(self.size, np.uint64)
         _hash_rows(self, hashes)
         return hashes
+
+
+@kernel
+def _copy_slices(values: Array, starts: Array, copied: Ragged) -> None:
+    for row in range(len(starts)):
+        prefetch(values, starts[min(row + 16, len(starts) - 1)])
+        shift = starts[row] - copied.offsets[row]
+        for place in range(copied.offsets[row], copied.offsets[row + 1]):
+            copied.values[np.uint64(place)] = values[np.uint64(place + shift)]
 
 
 def lengths_of(rows: Iterable[Sized]) -> Array:
@@ -143,6 +159,13 @@ def number_keys(keys: Array) -> tuple[Array, Array]:
     numbers, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
     count = _number_keys(np.ascontiguousarray(keys).view(np.uint64), slots, numbers, firsts)
     return numbers, firsts[:count].copy()
+
+
+def number_rows(matrix: Array) -> tuple[Array, Array]:
+    """Number the rows of a float32 matrix. Returns the numbers, and the rows that they stand for."""
+    bits = Ragged(matrix.view(np.int32).ravel(), np.arange(0, matrix.size + 1, matrix.shape[1]))
+    numbers, firsts = number_keys(bits.hashes())
+    return numbers, matrix.take(firsts, axis=0)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.links import Links
+from phraseloom.marks import Placed
 from phraseloom.table import PhraseTable
 from phraseloom.text import Text
 
@@ -27,23 +29,25 @@ class Options(NamedTuple):
 class Batch:
     """A shard of sentences and their options. One thread works on it at a time.
 
-    Its pairs are numbered by themselves: first some rows of the model's table, then the copies, which
-    stand in for words that the table can't translate. Words are numbered `within` the model's vocabularies.
+    Its pairs are numbered by themselves: first some rows of the model's table, then the extras: copies
+    of unknown words, and imposed translations. Words are numbered `within` the model's vocabularies.
     """
 
     source: Text
     options: Options
     table: PhraseTable  # the model's
     rows: Array  # for each pair that comes from that table, its row
-    copies: PhraseTable
+    extras: PhraseTable
+    penalties: Array  # for each extra, a score that no weight changes
+    marks: Sequence[Placed] = ()
 
     @property
     def size(self) -> int:
         """The number of pairs."""
-        return len(self.rows) + len(self.copies)
+        return len(self.rows) + len(self.extras)
 
     def gather(self, column: Array, fill: float = 0) -> Array:
-        """For each pair, its entry in a column that runs along the model's table. Copies get `fill`."""
+        """For each pair, its entry in a column that runs along the model's table. Extras get `fill`."""
         gathered = np.empty((self.size, *column.shape[1:]), column.dtype)
         column.take(self.rows, axis=0, out=gathered[: len(self.rows)], mode="clip")
         gathered[len(self.rows) :] = fill
@@ -52,20 +56,20 @@ class Batch:
     @cached_property
     def sources(self) -> Text:
         """The source phrase of each pair."""
-        return _then(self.table.sources.take(self.table.source[self.rows]), self.copies.sources)
+        return _then(self.table.sources.take(self.table.source[self.rows]), self.extras.sources)
 
     @cached_property
     def targets(self) -> Text:
         """The target phrase of each pair."""
-        return _then(self.table.targets.take(self.table.target[self.rows]), self.copies.targets)
+        return _then(self.table.targets.take(self.table.target[self.rows]), self.extras.targets)
 
     @cached_property
     def links(self) -> Links:
         """The links inside each pair."""
         return Links.concatenate(
-            [self.table.patterns.take(self.table.pattern[self.rows]), self.copies.patterns]
+            [self.table.patterns.take(self.table.pattern[self.rows]), self.extras.patterns]
         )
 
 
-def _then(known: Text, copied: Text) -> Text:
-    return Text(Ragged.concatenate([known.ids, copied.ids]), copied.vocabulary)
+def _then(known: Text, extra: Text) -> Text:
+    return Text(Ragged.concatenate([known.ids, extra.ids]), extra.vocabulary)

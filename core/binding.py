@@ -66,11 +66,27 @@ class Binding:
     @functools.cached_property
     def _frame(self) -> tuple[Any, Array]:
         frame = (self.steps.data, self.scene)
-        layout = numba.typeof(frame)
+        layout = _layout(frame)
         size, store = _storer(layout)
         memory = np.empty(size // 8 + 1, np.int64)
         store(memory, frame)
         return layout, memory
+
+
+def _layout(frame: Any) -> Any:
+    """`numba.typeof`, which is too slow to call for every batch."""
+    if (key := _outline(frame)) not in _layouts:
+        _layouts[key] = numba.typeof(frame)
+    return _layouts[key]
+
+
+def _outline(value: Any) -> object:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return type(value), isinstance(value, tuple) and tuple(map(_outline, value))
+
+
+_layouts: dict[object, Any] = {}
 
 
 def _explain(name: str, step: Any, error: Exception) -> str:

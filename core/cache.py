@@ -9,8 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 
+from phraseloom.arrays import Array
 from phraseloom.console import log
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.fingerprint import digest, file_digest, package_digest
@@ -25,19 +27,18 @@ Key = str | None
 """None for a stage that can't be cached, and so for all that depend on it."""
 
 
-def key_of(*inputs: Key | Plugin | Text | int) -> Key:
+def key_of(*inputs: Key | Plugin | Text | Array | int) -> Key:
     """The key of a stage that depends on these plugins, texts, numbers and earlier stages."""
     parts = [package_digest(__name__), *map(_describe, inputs)]
     return None if None in parts else digest(parts)
 
 
-def _describe(value: Key | Plugin | Text | int) -> object:
+def _describe(value: Key | Plugin | Text | Array | int) -> object:
     if isinstance(value, Text):
         words = "\n".join(value.vocabulary.words).encode()
-        return [
-            xxhash.xxh3_128_hexdigest(words),
-            *(xxhash.xxh3_128_hexdigest(part.data) for part in value.ids),
-        ]
+        return [xxhash.xxh3_128_hexdigest(words), *map(_describe, value.ids)]
+    if isinstance(value, np.ndarray):
+        return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(value).data)
     if isinstance(value, Plugin):
         ancestry = [base for base in type(value).__mro__ if issubclass(base, Plugin)]
         code = [package_digest(base.__module__) for base in ancestry]

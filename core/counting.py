@@ -16,7 +16,6 @@ from phraseloom.arrays import Array, Ragged, lengths_of, offsets_of
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
 from phraseloom.grouping import join_keys, partition, rank_keys, split_keys
-from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
 from phraseloom.links import POSITION, Links
 from phraseloom.table import (
@@ -80,10 +79,7 @@ def _check(found: Occurrences, workers: Workers) -> None:
             require(fits.all(), f"a box whose {side} span is empty or outside its sentence")
 
     require(boxes.dtype == BOX and boxes.ndim == 1, "boxes that aren't an array of BOX")
-    require(len(links) == len(found.corpus), "links and a corpus of different lengths")
-    for side, positions in ("source", links.source), ("target", links.target):
-        limits = np.repeat(lengths[side], np.diff(links.offsets))
-        require(((positions >= 0) & (positions < limits)).all(), f"a link outside its {side} sentence")
+    links.check(found.corpus, "An extractor's set of links")
     if counts is not None:
         require(counts.shape == boxes.shape, "counts and boxes of different lengths")
         require((np.isfinite(counts) & (counts > 0)).all(), "a count that isn't a positive number")
@@ -119,19 +115,7 @@ def _merge_texts(texts: Sequence[Text]) -> Text:
 def _words(text: Text, side: str, boxes: Array) -> Ragged:
     """One side's phrase for each box."""
     start, end = boxes[f"{side}_start"], boxes[f"{side}_end"]
-    offsets = offsets_of(end - start)
-    phrases = Ragged(np.empty(offsets[-1], np.int32), offsets)
-    _copy_runs(text.ids.values, text.ids.offsets.take(boxes["sentence"]) + start, phrases)
-    return phrases
-
-
-@kernel
-def _copy_runs(values: Array, starts: Array, runs: Ragged) -> None:
-    for run in range(len(starts)):
-        prefetch(values, starts[min(run + 16, len(starts) - 1)])
-        shift = starts[run] - runs.offsets[run]
-        for place in range(runs.offsets[run], runs.offsets[run + 1]):
-            runs.values[np.uint64(place)] = values[np.uint64(place + shift)]
+    return text.ids.slices(text.ids.offsets.take(boxes["sentence"]) + start, end - start)
 
 
 def _link_reader(corpus: Corpus, links: Links) -> Callable[[Array], Ragged]:

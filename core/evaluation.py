@@ -32,10 +32,11 @@ def score(
     )
     for reference in others:
         check_parallel("The output", len(output), "the reference", len(reference))
-    return {
-        name: float(metric.score(statistics(metric, output, others, tokenized).sum(axis=0)))
-        for name, metric in named_metrics(metrics).items()
-    }
+    scores = {}
+    for name, metric in named_metrics(metrics).items():
+        totals = statistics(metric, output, others, tokenized).sum(axis=0)
+        scores |= {name: float(metric.score(totals)), **metric.details(totals)}
+    return scores
 
 
 def named_metrics(members: Iterable[Member]) -> Mapping[str, Metric]:

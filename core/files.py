@@ -33,17 +33,19 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
     Only a line feed ends a line. A carriage return before it, and a byte order mark, are dropped.
     """
     decoder = _decoder(encoding)
-    done = 0
+    done, has_returns = 0, False
     unfinished: list[str] = []
     try:
         with _open(path) as file:
             while data := file.read1(1 << 20):
-                *lines, rest = decoder.decode(data).split("\n")
+                text = decoder.decode(data)
+                *lines, rest = text.split("\n")
+                has_returns = has_returns or "\r" in text
                 if lines:
                     lines[0] = "".join([*unfinished, lines[0]])
                     unfinished.clear()
                     done += len(lines)
-                    yield [line.removesuffix("\r") for line in lines]
+                    yield [line.removesuffix("\r") for line in lines] if has_returns else lines
                 unfinished.append(rest)
             if last := "".join([*unfinished, decoder.decode(b"", final=True)]):
                 yield [last.removesuffix("\r")]

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import attrs
 import pluggy
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from phraseloom.corpus import Corpus
     from phraseloom.derivations import Derivations
     from phraseloom.links import Alignment, Links
+    from phraseloom.marks import Marked
     from phraseloom.scoring import Scoring
     from phraseloom.steps import Steps
     from phraseloom.table import Occurrences, PhraseTable
@@ -50,6 +51,8 @@ class Plugin(ABC):
     provides: ClassVar[tuple[str, ...]] = ()
     uses: ClassVar[tuple[type[Plugin], ...]] = ()
     """The kinds of plugin that this one calls. Their options become part of its key in the cache."""
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """Options that don't affect what the plugin learns, so that a trained model can change them."""
 
 
 # Preparing the text
@@ -149,7 +152,7 @@ class Feature(Plugin):
 
     kind = "feature"
     needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
-    scores_copies: ClassVar[bool] = True
+    scores_extras: ClassVar[bool] = True
     """Whether `score_pairs` also scores pairs from outside the table, such as copies. If not, they get 0."""
 
     @hookspec
@@ -194,11 +197,37 @@ class Reordering(Feature):
         return None
 
 
+class Marker(Feature):
+    """Finds marks in each input line, which impose translations. As a feature, it sees them in `batch.marks`.
+
+    It learns nothing from the corpus, so it can be added to a trained model.
+    """
+
+    kind = "marker"
+
+    def weights(self) -> dict[str, float]:
+        return {}
+
+    def train(self, training: Training) -> Learned:
+        return self.load()
+
+    @hookspec
+    def load(self) -> Learned:
+        """Read the plugin's files."""
+        return {}
+
+    @hookspec
+    @abstractmethod
+    def mark(self, learned: Learned, line: Marked) -> Marked:
+        """The line with more marks, and without any markup that they came from."""
+
+
 @attrs.frozen(kw_only=True)
 class Decoder(Plugin):
     """Searches for the translations that score highest.
 
     table_limit: Translations kept for each source phrase; 0 keeps all.
+    unknown: Whether a word that the table lacks is copied, dropped, or copied with UNK before it.
     """
 
     kind = "decoder"
@@ -206,11 +235,30 @@ class Decoder(Plugin):
     needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
 
     table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
+    unknown: Literal["copy", "drop", "mark"] = "copy"
 
     @hookspec
     @abstractmethod
     def search(self, batch: Batch, scoring: Scoring, nbest: int) -> Derivations:
         """For each sentence, from 1 to `nbest` derivations with distinct words, best first."""
+
+
+@attrs.frozen(kw_only=True)
+class Reranker(Plugin):
+    """Chooses among a sentence's best translations, after the search. Tuning doesn't see it.
+
+    nbest: How many it chooses among.
+    """
+
+    kind = "reranker"
+    single = True
+
+    nbest: int = attrs.field(default=50, validator=[attrs.validators.ge(1), attrs.validators.le(10_000)])
+
+    @hookspec
+    @abstractmethod
+    def merits(self, batch: Batch, derivations: Derivations) -> Array:
+        """A number for each derivation. The highest of a sentence wins."""
 
 
 # Judging and tuning
@@ -245,6 +293,11 @@ class Metric(Plugin):
     @abstractmethod
     def score(self, totals: Array) -> Array:
         """The score in percent for summed statistics, along the last axis of an array of any shape."""
+
+    @hookspec
+    def details(self, totals: Array) -> dict[str, float]:
+        """Further figures to report beside the score, for one row of summed statistics."""
+        return {}
 
 
 @attrs.frozen(kw_only=True)

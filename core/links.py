@@ -8,6 +8,9 @@ import attrs
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged, lengths_of, offsets_of
+from phraseloom.console import counted
+from phraseloom.corpus import Corpus, check_parallel
+from phraseloom.errors import InputError
 
 POSITION = np.int16
 """The type of a word's place in its sentence."""
@@ -51,6 +54,20 @@ class Links:
             Ragged(column, self.offsets).take(rows) for column in (self.source, self.target, self.scores)
         )
         return Links(source.values, target.values, scores.values, source.offsets)
+
+    def check(self, corpus: Corpus, name: str) -> None:
+        """Refuse links that don't fit a corpus. Kernels trust them from here on."""
+        check_parallel(name, len(self), "the corpus", len(corpus))
+        pairs = Ragged(self.source, self.offsets).owners
+        sources, targets = corpus.source.lengths[pairs], corpus.target.lengths[pairs]
+        inside = (
+            (np.minimum(self.source, self.target) >= 0) & (self.source < sources) & (self.target < targets)
+        )
+        for link in np.flatnonzero(~inside)[:1]:
+            raise InputError(
+                f"{name}, line {pairs[link] + 1}: {self.source[link]}-{self.target[link]} is outside its pair, "
+                f"which has {counted(sources[link], 'source word')} and {counted(targets[link], 'target word')}."
+            )
 
     def keep(self, wanted: Array) -> Links:
         """The same pairs, with only the links where `wanted` is true."""

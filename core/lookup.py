@@ -10,10 +10,13 @@ import numpy as np
 
 from phraseloom.arrays import EMPTY_HASH, Array, Int, Ragged, extend_hash, offsets_of, runs
 from phraseloom.batch import Batch, Options
+from phraseloom.extras import COPY_PENALTY, extra_pairs, impose, stand_in
+from phraseloom.hooks import Decoder
+from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
-from phraseloom.links import Links
+from phraseloom.marks import Placed
 from phraseloom.table import PhraseTable
-from phraseloom.text import Text, Vocabulary
+from phraseloom.text import Text
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
 
 
@@ -22,6 +25,7 @@ class Index(NamedTuple):
 
     hashes: Array  # uint64[source phrases]
     rows: Array  # int64[source phrases + 1]: where the rows of each start
+    directory: Array  # int64[2**n + 1]: where the hashes with each value of the top n bits start
     longest: int
 
     @classmethod
@@ -30,20 +34,22 @@ class Index(NamedTuple):
         hashes = table.sources.ids.hashes()
         if (hashes[1:] <= hashes[:-1]).any():
             raise ValueError("A model's source phrases must be distinct and in order of their hashes.")
-        return cls(hashes, rows, int(table.sources.lengths.max(initial=1)))
+        bits = max(len(hashes).bit_length() - 2, 1)
+        directory = offsets_of(np.bincount((hashes >> (64 - bits)).view(np.int64), minlength=1 << bits))
+        return cls(hashes, rows, directory, int(table.sources.lengths.max(initial=1)))
 
 
 @attrs.frozen(eq=False)
 class Lookup:
-    """Makes batches. A source phrase keeps the `limit` translations that score best out of context."""
+    """Makes batches. A source phrase keeps the translations that score best out of context."""
 
     table: PhraseTable
     index: Index
     features: Sequence[TrainedFeature]
     weights: Array
-    limit: int
+    decoder: Decoder
 
-    def batch(self, text: Text) -> Batch:
+    def batch(self, text: Text, marks: Sequence[Placed] = ()) -> Batch:
         source = text.compact().within(self.table.sources.vocabulary)
         words = source.ids.values
         found = np.empty((len(words), self.index.longest), np.int64)
@@ -55,7 +61,8 @@ class Lookup:
         phrases, phrase_of_span = np.unique(found[place, width], return_inverse=True)
         known = np.searchsorted(phrases, len(self.index.hashes))
         best = self._best_rows(phrases[:known])
-        copies = self._copies(phrases[known:] - len(self.index.hashes), source.vocabulary)
+        copied = [[source.vocabulary[word]] for word in (phrases[known:] - len(self.index.hashes)).tolist()]
+        copies = extra_pairs(copied, [stand_in(word, self.decoder.unknown) for (word,) in copied], self.table)
         pair_offsets = np.concatenate([best.offsets, best.offsets[-1] + 1 + np.arange(len(copies))])
         pairs = runs(pair_offsets[phrase_of_span], pair_offsets[phrase_of_span + 1])
         sentence = source.ids.owners[place]
@@ -65,7 +72,8 @@ class Lookup:
             for column in (sentence, start, start + width + 1)
         )
         options = Options._make([*spans, pairs.values.astype(np.int32)])
-        return Batch(source, options, self.table, best.values, copies)
+        batch = Batch(source, options, self.table, best.values, copies, np.full(len(copies), COPY_PENALTY))
+        return impose(batch, marks) if marks else batch
 
     def _best_rows(self, phrases: Array) -> Ragged:
         rows = runs(self.index.rows[phrases], self.index.rows[phrases + 1])
@@ -74,47 +82,45 @@ class Lookup:
             for key in PAIR_SCORES, PAIR_ESTIMATES:
                 if key in feature.learned:
                     add_weighted(feature.learned[key], rows.values, self.weights[feature.columns], merit)
-        offsets = offsets_of(np.minimum(rows.lengths, self.limit) if self.limit else rows.lengths)
+        offsets = offsets_of(np.minimum(rows.lengths, self.decoder.table_limit or len(self.table)))
         best = Ragged(np.empty(offsets[-1], np.int64), offsets)
         _select(Ragged(merit, rows.offsets), best)
         return Ragged(rows.values[best.values], offsets)
 
-    def _copies(self, words: Array, vocabulary: Vocabulary) -> PhraseTable:
-        sources = Text(Ragged(words.astype(np.int32), np.arange(len(words) + 1)), vocabulary)
-        targets = Text.from_sentences([vocabulary.words[word]] for word in words.tolist())
-        links = Links.from_pairs([[(0, 0)]] * len(words))
-        return PhraseTable.from_phrases(sources, targets.within(self.table.targets.vocabulary), links)
-
 
 @kernel
 def _match(sentences: Ragged, index: Index, found: Array) -> None:
-    """`found[word, length - 1]` becomes the source phrase that starts at that word, or -1."""
+    """`found[word, length - 1]` becomes the source phrase that starts at that word, or -1.
+
+    It holds that span's hash in the meantime, so that a sentence's lookups wait for memory together.
+    """
     for sentence in range(len(sentences.offsets) - 1):
-        end = sentences.offsets[sentence + 1]
-        for start in range(sentences.offsets[sentence], end):
+        first, end = sentences.offsets[sentence], sentences.offsets[sentence + 1]
+        for start in range(first, end):
             hashed = EMPTY_HASH
+            for width in range(min(index.longest, end - start)):
+                hashed = extend_hash(hashed, sentences.values[start + width])
+                found[start, width] = hashed
+                prefetch(index.directory, _entry(index, hashed))
+        for start in range(first, end):
+            for width in range(min(index.longest, end - start)):
+                prefetch(index.hashes, index.directory[_entry(index, found[start, width])])
+        for start in range(first, end):
             for width in range(index.longest):
-                found[start, width] = -1
-                if start + width < end:
-                    hashed = extend_hash(hashed, sentences.values[start + width])
-                    found[start, width] = _find(index.hashes, hashed)
+                found[start, width] = _find(index, found[start, width]) if start + width < end else -1
 
 
 @kernel(inline=True)
-def _find(hashes: Array, hashed: Int) -> Int:
-    """Interpolation search. Hashes are spread evenly, so it takes a few probes at any size."""
-    low, high, density = 0, len(hashes), len(hashes) / 2.0**64
-    place = int(hashed * density)
-    while low < high:
-        place = min(max(place, low), high - 1)
-        if hashes[place] == hashed:
-            return place
-        if hashes[place] < hashed:
-            low = place + 1
-        else:
-            high = place
-        place += int((np.float64(hashed) - np.float64(hashes[place])) * density)
-    return -1
+def _entry(index: Index, hashed: Int) -> Int:
+    return (np.uint64(hashed) >> np.uint64(32)) * np.uint64(len(index.directory) - 1) >> np.uint64(32)
+
+
+@kernel(inline=True)
+def _find(index: Index, hashed: Int) -> Int:
+    entry, phrase = _entry(index, hashed), -1
+    for place in range(index.directory[entry], index.directory[entry + np.uint64(1)]):
+        phrase = place if index.hashes[np.uint64(place)] == np.uint64(hashed) else phrase
+    return phrase
 
 
 @kernel

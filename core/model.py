@@ -15,7 +15,7 @@ from phraseloom import modelfolder, registry
 from phraseloom.corpus import Corpus
 from phraseloom.errors import InputError, ModelError, PipelineError
 from phraseloom.files import FilePath
-from phraseloom.hooks import Decoder, Feature, Learned, Metric, Plugin, Segmenter, Tuner
+from phraseloom.hooks import Decoder, Feature, Learned, Marker, Metric, Plugin, Reranker, Segmenter, Tuner
 from phraseloom.lookup import Index
 from phraseloom.options import options_of
 from phraseloom.pipeline import Pipeline
@@ -24,10 +24,9 @@ from phraseloom.summary import Stage, Summary
 from phraseloom.table import PhraseTable
 from phraseloom.translation import Translation
 from phraseloom.translator import Translator
-from phraseloom.weighted import lay_out
+from phraseloom.weighted import Weights, lay_out
 from phraseloom.workers import Workers
 
-_TABLE = "_table"  # No plugin's name starts so.
 _LINES_PER_BLOCK = 10_000
 LONGEST_NBEST = 100_000
 
@@ -39,7 +38,7 @@ class Model:
     pipeline: Pipeline
     table: PhraseTable
     learned: Mapping[str, Learned]  # by plugin
-    weights: Mapping[str, Mapping[str, float]]  # by plugin, and then by name
+    weights: Weights
     summary: Summary = attrs.Factory(Summary)
     index: Index = attrs.Factory(lambda self: Index.of(self.table), takes_self=True)
 
@@ -53,16 +52,19 @@ class Model:
             registry.register(plugin)
         saved = modelfolder.read(Path(path), "model")
         try:
-            table, index = saved.parts[_TABLE]["table"], Index(**saved.parts[_TABLE]["index"])
+            table, index = (
+                saved.parts[modelfolder.TABLE]["table"],
+                Index(**saved.parts[modelfolder.TABLE]["index"]),
+            )
         except (KeyError, TypeError):
             raise ModelError(f"{path} is damaged: it has no phrase table.") from None
-        learned = {name: part for name, part in saved.parts.items() if name != _TABLE}
+        learned = {name: part for name, part in saved.parts.items() if name != modelfolder.TABLE}
         weights = modelfolder.read_weights(Path(path), saved.pipeline)
         return cls(saved.pipeline, table, learned, weights, index=index)
 
     def save(self, path: FilePath) -> None:
         """Write a folder, whole or not at all. It may replace a model, but nothing else."""
-        parts = {_TABLE: {"table": self.table, "index": self.index._asdict()}, **self.learned}
+        parts = {modelfolder.TABLE: {"table": self.table, "index": self.index._asdict()}, **self.learned}
         modelfolder.write(Path(path), "model", modelfolder.Saved(self.pipeline, parts), self.weights)
 
     @overload
@@ -84,14 +86,15 @@ class Model:
         return next(self.translations([line], nbest=count))
 
     def translations(
-        self, lines: Iterable[str], *, nbest: int = 1, jobs: int | None = None
+        self, lines: Iterable[str], *, nbest: int = 1, jobs: int | None = None, first_line: int = 1
     ) -> Iterator[list[Translation]]:
         """For each line, up to `nbest` different translations. The lines are read as needed."""
         if not 1 <= nbest <= LONGEST_NBEST:
             raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
         remaining, workers = iter(lines), Workers(jobs)
         while block := list(islice(remaining, _LINES_PER_BLOCK)):
-            yield from self._translator.translate(block, self.weights, nbest, workers)
+            yield from self._translator.translate(block, first_line, self.weights, nbest, workers)
+            first_line += len(block)
 
     def tune(self, dev: Corpus, *, seed: int = 0, jobs: int | None = None) -> Model:
         """This model with its weights fitted to a dev set, starting from the present ones."""
@@ -118,13 +121,16 @@ class Model:
         return attrs.evolve(self, weights=translator.named(tuned.weights), summary=summary)
 
     def using(self, pipeline: Pipeline) -> Model:
-        """This model under a changed pipeline: another decoder, tuner or metric, fewer features, or a change
-        to a feature that learns nothing. Anything else needs training, and is refused."""
+        """This model under a changed pipeline. It may lose features, gain or change plugins that learn nothing
+        from the corpus, and change `adjustable` options. Anything else needs training, and is refused."""
         old, new = self.pipeline.plugins, pipeline.plugins
+        learned = {name: part for name, part in self.learned.items() if name in new}
         for name, plugin in {**old, **new}.items():
-            if name in old and name in new and options_of(old[name]) == options_of(new[name]):
+            if name in old and name in new and _fixed_options(old[name]) == _fixed_options(plugin):
                 continue
-            if not (_learns_nothing(plugin) or (isinstance(plugin, Feature) and name not in new)):
+            if isinstance(plugin, Marker) and name in new:
+                learned[name] = plugin.load()
+            elif not (_learns_nothing(plugin) or (isinstance(plugin, Feature) and name not in new)):
                 raise PipelineError(f"{name} takes part in training, so a trained model can't change it.")
         if not pipeline.of_kind(Decoder) or not pipeline.of_kind(Feature):
             raise PipelineError("A model needs a decoder and a feature.")
@@ -134,17 +140,21 @@ class Model:
             }
             for name, plugin in pipeline.of_kind(Feature).items()
         }
-        learned = {name: part for name, part in self.learned.items() if name in new}
         return attrs.evolve(self, pipeline=pipeline, learned=learned, weights=weights)
 
     @cached_property
     def _translator(self) -> Translator:
         (decoder,) = self.pipeline.of_kind(Decoder).values()
+        (reranker,) = self.pipeline.of_kind(Reranker).values() or [None]
         features = list(lay_out(self.pipeline.of_kind(Feature), self.learned))
         source, target = (
             Chain.of(self.pipeline.of_kind(Segmenter), self.learned, side) for side in ("source", "target")
         )
-        return Translator(self.table, self.index, features, decoder, source, target)
+        return Translator(self.table, self.index, features, decoder, reranker, source, target)
+
+
+def _fixed_options(plugin: Plugin) -> dict[str, Any]:
+    return {name: value for name, value in options_of(plugin).items() if name not in plugin.adjustable}
 
 
 def _learns_nothing(plugin: Plugin) -> bool:
@@ -153,4 +163,4 @@ def _learns_nothing(plugin: Plugin) -> bool:
             getattr(type(plugin), hook) is getattr(Feature, hook)
             for hook in ("train", "score_pairs", "estimate_pairs")
         )
-    return isinstance(plugin, Decoder | Tuner | Metric)
+    return isinstance(plugin, Decoder | Reranker | Tuner | Metric)

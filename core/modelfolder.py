@@ -20,6 +20,8 @@ from phraseloom.pipeline import Pipeline
 from phraseloom.storage import read_tree, write_tree
 
 FORMAT = 1
+TABLE, WORDS = "_table", "_words"
+"""The subfolders of the core. Those of plugins have the plugins' names."""
 _MANIFEST, _WEIGHTS = "manifest.json", "weights.toml"
 _WEIGHTS_HEADER = (
     "# A translation's score is the sum of each feature's value times its weight. You may edit these.\n\n"
@@ -31,8 +33,8 @@ class Saved(NamedTuple):
     parts: Mapping[str, Learned]  # by subfolder
 
 
-def check_destination(path: Path) -> None:
-    """Refuse to write where that would lose anything but an earlier folder of ours."""
+def check_destination(path: Path, holds: str) -> None:
+    """Refuse to write where that would lose anything but an earlier "model" or "aligner"."""
     if not path.exists():
         blocker = next(parent for parent in path.absolute().parents if parent.exists())
         if not blocker.is_dir():
@@ -41,9 +43,12 @@ def check_destination(path: Path) -> None:
     if path.is_dir() and not any(path.iterdir()):
         return
     try:
-        ours = {_MANIFEST, _WEIGHTS, ".DS_Store", *_manifest(path)["parts"]}
+        manifest = _manifest(path)
     except ModelError:
-        raise ModelError(f"{path} exists and is not a phraseloom model, so it won't be replaced.") from None
+        manifest = {}
+    if manifest.get("phraseloom") != holds:
+        raise ModelError(f"{path} exists and is not a phraseloom {holds}, so it won't be replaced.")
+    ours = {_MANIFEST, _WEIGHTS, ".DS_Store", *manifest["parts"]}
     if others := sorted(entry.name for entry in path.iterdir() if entry.name not in ours):
         raise ModelError(
             f"{path} holds {others[0]}, which is not part of the model. Move it, or write elsewhere."
@@ -53,7 +58,7 @@ def check_destination(path: Path) -> None:
 def write(
     path: Path, holds: str, saved: Saved, weights: Mapping[str, Mapping[str, float]] | None = None
 ) -> None:
-    check_destination(path)
+    check_destination(path, holds)
     parts = {name: part for name, part in saved.parts.items() if part}
     pipeline = plain(saved.pipeline.to_dict(), lambda file: file.name)
     manifest = {"phraseloom": holds, "format": FORMAT, "pipeline": pipeline, "parts": list(parts)}
@@ -72,11 +77,12 @@ def write(
 
 
 def read(path: Path, *holds: str) -> Saved:
+    """Open a folder that holds one of some things: a "model" or an "aligner"."""
     manifest = _manifest(path)
     if manifest["format"] > FORMAT:
         raise ModelError(f"{path} has format {manifest['format']}, which needs a newer phraseloom.")
     if manifest["phraseloom"] not in holds:
-        raise ModelError(f"{path} is a saved {manifest['phraseloom']}, not a {holds[0]}.")
+        raise ModelError(f"{path} is a saved {manifest['phraseloom']}, and this needs a saved {holds[0]}.")
     try:
         pipeline = Pipeline.from_dict(manifest["pipeline"])
     except PipelineError as error:

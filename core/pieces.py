@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 import regex
 
-from phraseloom.arrays import Array, Ragged, runs
+from phraseloom.arrays import Array, Ragged
+from phraseloom.marks import Placed
 from phraseloom.text import Text
 
 LONGEST_PIECE = 250
@@ -20,15 +22,18 @@ _CUTS = (
 )
 
 
-def cut(lines: Text, sentence_ends: Array) -> tuple[Text, Array]:
-    """The pieces, and where each line's start. An empty line is one empty piece."""
+def cut(lines: Text, sentence_ends: Array, marks: Sequence[Placed] = ()) -> tuple[Text, Array]:
+    """The pieces, and where each line's start. An empty line is one piece. No imposed phrase is cut."""
     values, offsets = lines.ids
     inner = np.setdiff1d(np.flatnonzero(sentence_ends) + 1, offsets)
     bounds = np.sort(np.concatenate([offsets, inner]))
     for piece in np.flatnonzero(np.diff(bounds) > LONGEST_PIECE):
         words = [lines.vocabulary.words[word] for word in values[bounds[piece] : bounds[piece + 1]]]
         inner = np.concatenate([inner, bounds[piece] + np.array(_cuts(words), np.int64)])
-    inner.sort()
+    whole = np.zeros(len(values) + 1, np.bool_)
+    for mark in marks:
+        whole[offsets[mark.sentence] :][mark.start + 1 : mark.end] |= bool(mark.translations)
+    inner = np.sort(inner[~whole[inner]])
     pieces = Ragged(values, np.sort(np.concatenate([offsets, inner])))
     return Text(pieces, lines.vocabulary), np.arange(len(offsets)) + np.searchsorted(inner, offsets)
 
@@ -61,7 +66,8 @@ def combine(pieces: Array, scores: Array, starts: Array, nbest: int) -> tuple[Ar
     if nbest == 1:
         return np.arange(len(starts) - 1), Ragged(firsts[:-1], starts)
     if starts[-1] == len(starts) - 1:
-        return pieces, runs(np.arange(len(pieces)), np.arange(len(pieces)) + 1)
+        chosen = np.flatnonzero(np.arange(len(pieces)) < firsts[pieces] + nbest)
+        return pieces[chosen], Ragged(chosen, np.arange(len(chosen) + 1))
     lines, ways = [], []
     for line, (start, end) in enumerate(pairwise(starts.tolist())):
         best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]

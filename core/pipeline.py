@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from phraseloom import registry
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import FilePath, read_lines
-from phraseloom.hooks import Decoder, Extractor, Feature, Metric, Plugin, Segmenter
+from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
 from phraseloom.options import configure, files_of, options_of, plain
 
 if TYPE_CHECKING:
@@ -113,6 +113,11 @@ class Pipeline:
         """The pipeline's metrics or, if it names none, the default preset's."""
         return self.of_kind(Metric) or Pipeline.preset().of_kind(Metric)
 
+    def symmetriser(self) -> Symmetriser:
+        """The pipeline's symmetriser or, if it names none, the one that its aligner picks."""
+        (aligner,) = self.of_kind(Aligner).values()
+        return next(iter(self.of_kind(Symmetriser).values()), None) or aligner.symmetriser()
+
     def add(self, member: Member, **options: Any) -> Pipeline:
         """Add a plugin at the end. If a pipeline takes only one of its kind, it replaces that one."""
         name, plugin, given = _resolve(member)
@@ -137,9 +142,9 @@ class Pipeline:
         """Change some of a plugin's options."""
         return Pipeline(self.plugins.values(), {name: options}, max_length=self.max_length)
 
-    def with_max_length(self, max_length: int) -> Pipeline:
-        """Change the most units that a side of a training pair may have."""
-        return Pipeline(self.plugins.values(), max_length=max_length)
+    def with_max_length(self, max_length: int | None) -> Pipeline:
+        """Change the most units that a side of a training pair may have. None leaves it."""
+        return self if max_length is None else Pipeline(self.plugins.values(), max_length=max_length)
 
     def tokenized(self) -> Pipeline:
         """Drop the segmenters, so that units are what whitespace separates."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +16,25 @@ from phraseloom.lattice import Paths
 from phraseloom.slots import FullError, Slots, forget
 from phraseloom.stepper import CALL, CURSOR, Stepper, advance, look
 from phraseloom.text import Text
-from phraseloom.weighted import COPY_PENALTY, PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
+from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
 
 _PHASES = "span", "option", "outlook", "finish"
 
 
-class _Fixed(NamedTuple):
-    """The values that don't depend on the search."""
+class _Stored(NamedTuple):
+    """A feature's values for some items. Item `i` has `table[rows[i]]`, and those after have `extra`."""
 
-    pairs: Array  # float32[pairs, weights]
-    options: Array  # float32[options, weights], or no rows if no feature scores options
+    table: Array  # float32[any, the feature's weights]
+    rows: Array
+    extra: Array
+    first: int  # the feature's first column among all weights
+
+    def weighted(self, weights: Array) -> Array:
+        own, known = weights[self.first : self.first + self.table.shape[1]], len(self.rows)
+        totals = np.zeros(known + len(self.extra))
+        add_weighted(self.table, self.rows, own, totals[:known])
+        add_weighted(self.extra, np.arange(len(self.extra)), own, totals[known:])
+        return totals
 
 
 class Scoring:
@@ -33,19 +42,23 @@ class Scoring:
 
     def __init__(self, batch: Batch, features: Sequence[TrainedFeature], weights: Array) -> None:
         self.batch, self.weights = batch, weights
-        self._features = features
-        self._fixed = _Fixed(self._pair_values(PAIR_SCORES), self._option_values())
-        pairs = self._weigh(self._fixed.pairs)
-        pairs[len(batch.rows) :] += COPY_PENALTY
-
-        self.scores: Array = pairs[batch.options.pair]
-        """For each option, the weighted score of what needs no search."""
-        if len(self._fixed.options):
-            self.scores += self._weigh(self._fixed.options)
-        self.estimates: Array = (
-            self.scores + self._weigh(self._pair_values(PAIR_ESTIMATES))[batch.options.pair]
+        self._pairs, self._options = (
+            list(_pair_values(batch, features, PAIR_SCORES)),
+            list(_option_values(batch, features)),
         )
+        pairs = np.concatenate([np.zeros(len(batch.rows)), batch.penalties])
+        pairs = sum((stored.weighted(weights) for stored in self._pairs), pairs)
+        guesses = sum(
+            (stored.weighted(weights) for stored in _pair_values(batch, features, PAIR_ESTIMATES)), pairs
+        )
+
+        self.scores: Array = pairs.take(batch.options.pair)
+        """For each option, the weighted score of what needs no search."""
+        self.estimates: Array = guesses.take(batch.options.pair)
         """For each option, that and a guess at what the steps will add."""
+        for stored in self._options:
+            self.scores += (weighted := stored.weighted(weights))
+            self.estimates += weighted
         limits = [f.plugin.longest_jump(f.learned) for f in features if isinstance(f.plugin, Reordering)]
         self.longest_jump = min((limit for limit in limits if limit is not None), default=None)
         """How far the search may jump, if that is limited."""
@@ -86,7 +99,6 @@ class Scoring:
                     paths,
                     self.batch.options,
                     lengths,
-                    self._fixed,
                     stepper,
                     covered,
                     stepper.start.copy(),
@@ -95,35 +107,40 @@ class Scoring:
                 break
             except FullError:
                 stepper = self.stepper(2 * len(stepper.stacks.entries))
-        words = self.batch.targets.ids.take(self.batch.options.pair[paths.options.values])
+        pairs = Ragged(self.batch.options.pair.take(paths.options.values), paths.options.offsets)
+        for items, features in (pairs, self._pairs), (paths.options, self._options):
+            for stored in features:
+                _add_stored(stored, items, values)
+        words = self.batch.targets.ids.take(pairs.values)
         text = Text(Ragged(words.values, words.offsets[paths.options.offsets]), self.batch.targets.vocabulary)
         return Derivations(paths.sentence, text, paths.options, values, paths.scores)
 
-    def _weigh(self, values: Array) -> Array:
-        totals = np.zeros(len(values))
-        add_weighted(values, np.arange(len(values)), self.weights, totals)
-        return totals
 
-    def _pair_values(self, key: str) -> Array:
-        batch = self.batch
-        values = np.zeros((batch.size, len(self.weights)), np.float32)
-        for feature in self._features:
-            if key in feature.learned:
-                values[: len(batch.rows), feature.columns] = feature.learned[key].take(batch.rows, axis=0)
-                if len(batch.copies) and feature.plugin.scores_copies:
-                    copied = feature.pair_values(key, batch.copies)
-                    values[len(batch.rows) :, feature.columns] = 0 if copied is None else copied
-        return values
+def _pair_values(batch: Batch, features: Sequence[TrainedFeature], key: str) -> Iterator[_Stored]:
+    for feature in features:
+        if (table := feature.learned.get(key)) is not None:
+            is_asked = len(batch.extras) and feature.plugin.scores_extras
+            extras = feature.pair_values(key, batch.extras) if is_asked else None
+            extras = np.zeros((len(batch.extras), table.shape[1]), np.float32) if extras is None else extras
+            yield _Stored(table, batch.rows, extras, feature.columns.start)
 
-    def _option_values(self) -> Array:
-        count = len(self.batch.options.pair)
-        values = np.zeros((0, len(self.weights)), np.float32)
-        for feature in self._features:
-            scores = feature.plugin.score_options(feature.learned, self.batch)
-            if (scores := feature.checked(scores, count, "score_options")) is not None:
-                values = values if len(values) else np.zeros((count, len(self.weights)), np.float32)
-                values[:, feature.columns] = scores
-        return values
+
+def _option_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterator[_Stored]:
+    for feature in features:
+        scores = feature.plugin.score_options(feature.learned, batch)
+        if (values := feature.checked(scores, len(batch.options.pair), "score_options")) is not None:
+            yield _Stored(values[:0], batch.rows[:0], values, feature.columns.start)
+
+
+@kernel
+def _add_stored(stored: _Stored, items: Ragged, values: Array) -> None:
+    """Add to each row of `values` those of the items in that row of `items`."""
+    for row in range(len(values)):
+        for item in items.values[items.offsets[row] : items.offsets[row + 1]]:
+            known = len(stored.rows)
+            own = stored.table[stored.rows[item]] if item < known else stored.extra[item - known]
+            for column in range(len(own)):
+                values[row, stored.first + column] += own[column]
 
 
 @kernel
@@ -131,7 +148,6 @@ def _replay(
     paths: Paths,
     options: Options,
     lengths: Array,
-    fixed: _Fixed,
     stepper: Stepper,
     covered: Array,
     states: Array,
@@ -167,9 +183,5 @@ def _replay(
                 look(stepper, stepper.finish, states)
             for word in range(at.start, at.end):
                 covered[word] = True
-            for column in range(len(stepper.values)):
-                stepper.values[column] += fixed.pairs[at.pair, column]
-                if len(fixed.options):
-                    stepper.values[column] += fixed.options[at.option, column]
         for column in range(len(stepper.values)):
             values[path, column] = stepper.values[column]

@@ -26,6 +26,9 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    def __getitem__(self, number: int) -> str:
+        return self.words[number]
+
     @cached_property
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, count()))
@@ -37,6 +40,23 @@ class Vocabulary:
     def where(self, test: Callable[[str], object]) -> Array:
         """Whether each word passes a test."""
         return np.fromiter(map(bool, map(test, self.words)), np.bool_, len(self))
+
+
+class _Extended(Vocabulary):
+    """A large vocabulary and a few more words, joined only if someone asks for the whole list."""
+
+    def __init__(self, base: Vocabulary, added: list[str]) -> None:
+        self._base, self._added = base, added
+
+    def __len__(self) -> int:
+        return len(self._base) + len(self._added)
+
+    def __getitem__(self, number: int) -> str:
+        return self._base[number] if number < len(self._base) else self._added[number - len(self._base)]
+
+    @cached_property
+    def words(self) -> list[str]:  # type: ignore[override]
+        return self._base.words + self._added
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +73,18 @@ class Text:
         if all(unicodedata.is_normalized("NFC", word) for word in text.vocabulary.words):
             return text
         return text.map_words(lambda word: [unicodedata.normalize("NFC", word)])
+
+    @classmethod
+    def from_line(cls, line: str, vocabulary: Vocabulary) -> Text:
+        """`from_lines([line]).within(vocabulary)`, in the few microseconds that one line needs."""
+        known, added = vocabulary.index, dict[str, int]()
+        ids = [
+            known[word] if word in known else added.setdefault(word, len(known) + len(added))
+            for word in unicodedata.normalize("NFC", line).split()
+        ]
+        return cls(
+            Ragged(np.array(ids, np.int32), np.array([0, len(ids)])), _Extended(vocabulary, list(added))
+        )
 
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> Text:
@@ -76,7 +108,7 @@ class Text:
         return self.ids.size
 
     def __getitem__(self, index: int) -> list[str]:
-        return [self.vocabulary.words[word] for word in self.ids.row(range(len(self))[index]).tolist()]
+        return [self.vocabulary[word] for word in self.ids.row(range(len(self))[index]).tolist()]
 
     def __iter__(self) -> Iterator[list[str]]:
         words = list(map(self.vocabulary.words.__getitem__, self.ids.values.tolist()))
@@ -121,12 +153,15 @@ class Text:
         new = np.flatnonzero(numbers < 0)
         if len(new):
             numbers[new] = np.arange(len(new)) + len(vocabulary)
-            vocabulary = Vocabulary(vocabulary.words + [self.vocabulary.words[word] for word in new])
+            vocabulary = _Extended(vocabulary, [self.vocabulary.words[word] for word in new])
         return self.renumber(numbers, vocabulary)
 
     def map_words(self, replace: Callable[[str], Sequence[str]]) -> Text:
         """Replace each word by any number of words. `replace` sees each distinct word once."""
-        entries = Text.from_sentences(map(replace, self.vocabulary.words))
+        return self.expand(Text.from_sentences(map(replace, self.vocabulary.words)))
+
+    def expand(self, entries: Text) -> Text:
+        """Replace word `w` by sentence `w` of another text."""
         parts = entries.ids.take(self.ids.values)
         return Text(Ragged(parts.values, parts.offsets[self.ids.offsets]), entries.vocabulary)
 

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from phraseloom.arrays import Array
 from phraseloom.cache import Key, StageCache, key_of
 from phraseloom.console import counted, notice, task
 from phraseloom.corpus import Corpus
@@ -22,7 +23,6 @@ from phraseloom.hooks import (
     Learned,
     Plugin,
     Segmenter,
-    Symmetriser,
     Tuner,
 )
 from phraseloom.model import Model
@@ -46,13 +46,13 @@ def train(
         rows, held_out = _hold_out(rows)
         dev = corpus.take(held_out).compact() if len(held_out) else None
         summary = attrs.evolve(summary, pairs_held_out=len(held_out))
-    training = trainer.start(units.take(rows).compact())
+    training = trainer.start(units, rows)
     del units
     model = trainer.model(trainer.extract(trainer.align(training)), summary)
     return model if dev is None else trainer.tune(model, dev)
 
 
-def _hold_out(rows: Any) -> tuple[Any, Any]:
+def _hold_out(rows: Array) -> tuple[Array, Array]:
     """A twentieth of the pairs, and at most 1,000, spread evenly. Too few to tune on are not taken."""
     count = min(len(rows) // 20, 1000)
     if count < 10:
@@ -83,22 +83,24 @@ class Trainer:
             self.learned[name], corpus = self._run(name, self.key, _segment, plugin, corpus)
         return corpus
 
-    def start(self, corpus: Corpus) -> Training:
-        """Begin on the pairs that will be trained on."""
+    def start(self, units: Corpus, rows: Array) -> Training:
+        """Begin on the rows that will be trained on."""
+        corpus = units.take(rows).compact()
         if not len(corpus):
             raise InputError("The corpus has no pair to train on.")
-        self.key = key_of(self.key, corpus.source, corpus.target, self.seed)
+        self.key = key_of(self.key, rows, self.seed)
         segmenters = self.pipeline.of_kind(Segmenter)
         source, target = (Chain.of(segmenters, self.learned, side).split for side in ("source", "target"))
+        plugins = tuple(self.pipeline.plugins.values())
         return Training(
-            corpus, self.workers, self.seed, tuple(self.pipeline.plugins.values()), source, target
+            corpus, self.workers, self.seed, plugins, source, target, lines=rows, line_count=len(units)
         )
 
     def align(self, training: Training) -> Training:
         for name, aligner in self.pipeline.of_kind(Aligner).items():
-            self.key = self._key(aligner)
+            self.key = key_of(self._key(aligner), *training.priors)
             self.learned[name], alignment = self._run(name, self.key, aligner.train, training)
-            (symmetriser,) = self.pipeline.of_kind(Symmetriser).values() or [aligner.symmetriser()]
+            symmetriser = self.pipeline.symmetriser()
             self.key = self._key(symmetriser)
             links = self._run("symmetrising", self.key, symmetriser.combine, alignment, training.corpus)
             training = attrs.evolve(training, alignment=alignment, links=links)
@@ -106,6 +108,8 @@ class Trainer:
 
     def extract(self, training: Training) -> Training:
         extractors = self.pipeline.of_kind(Extractor)
+        for name in self.pipeline.of_kind(Aligner):
+            training.links.check(training.corpus, f"The output of {name}")
         self.key = self._key(*extractors.values())
 
         def count() -> Any:

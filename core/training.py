@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import attrs
+import numpy as np
 
+from phraseloom.arrays import Array
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
 from phraseloom.hooks import Plugin
 from phraseloom.links import Alignment, Links
+from phraseloom.priors import Priors
 from phraseloom.table import Phrases
 from phraseloom.text import Text
 from phraseloom.workers import Workers
@@ -32,6 +35,10 @@ class Training:
     plugins: Sequence[Plugin] = ()
     split_source: Callable[[Text], Text] = _unchanged  # segments more text, as the corpus was segmented
     split_target: Callable[[Text], Text] = _unchanged
+    priors: Priors = attrs.Factory(Priors.none)
+    lines: Array = attrs.Factory(lambda self: np.arange(len(self.corpus)), takes_self=True)
+    """The line of each pair in the user's files, from 0."""
+    line_count: int = attrs.Factory(lambda self: len(self.corpus), takes_self=True)
     _alignment: Alignment | None = None
     _links: Links | None = None
     _phrases: Phrases | None = None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 import attrs
@@ -12,10 +12,9 @@ import attrs
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
-from phraseloom.weighted import COPY_PENALTY, TrainedFeature
-
-COPIES = "unknown-words"
-"""The name under which the fixed penalty for copied words is listed among the features."""
+from phraseloom.extras import COPY_PENALTY
+from phraseloom.hooks import Marker
+from phraseloom.weighted import TrainedFeature, Weights
 
 
 class Phrase(NamedTuple):
@@ -26,7 +25,7 @@ class Phrase(NamedTuple):
     source: list[str]
     target: list[str]
     links: list[tuple[int, int]]  # inside the phrase
-    copied: bool
+    origin: str  # "table", "copy" or "imposed"
 
 
 class Share(NamedTuple):
@@ -50,7 +49,7 @@ class Searched:
     derivations: Derivations
     parts: Ragged  # for each translation, a derivation of each piece of its line
     features: Sequence[TrainedFeature]
-    weights: Mapping[str, Mapping[str, float]]
+    weights: Weights
 
 
 @attrs.define(eq=False, slots=False)
@@ -70,16 +69,27 @@ class Translation:
         for part in self._parts:
             for option in derivations.options.row(part):
                 piece, start, end, pair = (int(column[option]) for column in batch.options)
-                source, target, copied = (
-                    batch.source[piece][start:end],
-                    batch.targets[pair],
-                    pair >= len(batch.rows),
+                extra = pair - len(batch.rows)
+                origin = (
+                    "table" if extra < 0 else "copy" if batch.penalties[extra] == COPY_PENALTY else "imposed"
                 )
+                source, target = batch.source[piece][start:end], batch.targets[pair]
                 phrases.append(
-                    Phrase(before + start, before + end, source, target, batch.links[pair], copied)
+                    Phrase(before + start, before + end, source, target, batch.links[pair], origin)
                 )
             before += len(batch.source.ids.row(derivations.sentence[part]))
         return phrases
+
+    @property
+    def links(self) -> list[tuple[int, int]]:
+        """(source unit, target unit) links, in the order of the output."""
+        starts = accumulate((len(phrase.target) for phrase in self.phrases), initial=0)
+        links = [
+            (phrase.start + i, start + j)
+            for phrase, start in zip(self.phrases, starts)
+            for i, j in phrase.links
+        ]
+        return sorted(links, key=lambda link: link[::-1])
 
     @cached_property
     def shares(self) -> list[Share]:
@@ -92,18 +102,14 @@ class Translation:
             for name, value in zip(feature.plugin.weights(), values[feature.columns].tolist())
         ]
         pairs = searched.batch.options.pair[searched.derivations.options.take(self._parts).values]
-        return [
-            *shares,
-            Share(COPIES, "copied", int((pairs >= len(searched.batch.rows)).sum()), COPY_PENALTY),
+        penalties = searched.batch.penalties[
+            pairs[pairs >= len(searched.batch.rows)] - len(searched.batch.rows)
         ]
-
-    def nbest_line(self, number: int) -> str:
-        """`number ||| text ||| feature= value value feature= value ||| score`, as in Moses's n-best lists."""
-        features = (
-            f"{feature}= " + " ".join(f"{share.value + 0.0:.7g}" for share in shares)
-            for feature, shares in groupby(self.shares, lambda share: share.feature)
-        )
-        return f"{number} ||| {self.text} ||| {' '.join(features)} ||| {self.score:.7g}"
+        copied = penalties == COPY_PENALTY
+        shares.append(Share("unknown-words", "copied", int(copied.sum()), COPY_PENALTY))
+        if any(isinstance(feature.plugin, Marker) for feature in searched.features):
+            shares.append(Share("imposed", "log-probability", float(penalties[~copied].sum()), 1.0))
+        return shares
 
     @property
     def _parts(self) -> Array:

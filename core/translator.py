@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -10,18 +11,21 @@ import numpy as np
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
-from phraseloom.hooks import Decoder
+from phraseloom.errors import InputError
+from phraseloom.hooks import Decoder, Marker, Reranker
 from phraseloom.lookup import Index, Lookup
+from phraseloom.marks import Marked, Placed, into_pieces, place
 from phraseloom.pieces import combine, cut
 from phraseloom.scoring import Scoring
 from phraseloom.segmenting import Chain
 from phraseloom.table import PhraseTable
 from phraseloom.text import Text
 from phraseloom.translation import Searched, Translation
-from phraseloom.weighted import TrainedFeature
+from phraseloom.weighted import TrainedFeature, Weights
 from phraseloom.workers import Workers, shards
 
-_WORDS_PER_BATCH = 2500
+_WORDS_PER_BATCH = 100, 8000
+"""Setting up costs as much as searching the first number of words. The second keeps shards short."""
 
 
 @attrs.frozen(eq=False)
@@ -30,10 +34,11 @@ class Translator:
     index: Index
     features: Sequence[TrainedFeature]
     decoder: Decoder
+    reranker: Reranker | None
     source: Chain
     target: Chain
 
-    def vector(self, weights: Mapping[str, Mapping[str, float]]) -> Array:
+    def vector(self, weights: Weights) -> Array:
         """Weights by feature and name, as a vector."""
         return np.array(
             [weights[f.name][name] for f in self.features for name in f.plugin.weights()], np.float64
@@ -43,9 +48,11 @@ class Translator:
         """The reverse of `vector`."""
         return {f.name: dict(zip(f.plugin.weights(), vector[f.columns].tolist())) for f in self.features}
 
-    def search(self, units: Text, weights: Array, nbest: int) -> tuple[Batch, Derivations]:
+    def search(
+        self, units: Text, weights: Array, nbest: int, marks: Sequence[Placed] = ()
+    ) -> tuple[Batch, Derivations]:
         """Search one batch of sentences."""
-        batch = Lookup(self.table, self.index, self.features, weights, self.decoder.table_limit).batch(units)
+        batch = Lookup(self.table, self.index, self.features, weights, self.decoder).batch(units, marks)
         return batch, self.decoder.search(batch, Scoring(batch, self.features, weights), nbest)
 
     def search_all(self, units: Text, weights: Array, nbest: int, workers: Workers) -> Derivations:
@@ -55,22 +62,28 @@ class Translator:
             _, found = self.search(units.take(rows), weights, nbest)
             return attrs.evolve(found, sentence=found.sentence + rows.start, text=found.text.compact())
 
-        return Derivations.concatenate(list(workers.map(search, _batches(units.lengths))))
+        return Derivations.concatenate(list(workers.map(search, _batches(units.lengths, workers.jobs))))
 
     def translate(
-        self, lines: Sequence[str], weights: Mapping[str, Mapping[str, float]], nbest: int, workers: Workers
+        self, lines: Sequence[str], first_line: int, weights: Weights, nbest: int, workers: Workers
     ) -> Iterator[list[Translation]]:
         """The `nbest` best translations of each line."""
+        lines, marks = self._mark(lines, first_line)
         units = self.source.split(Text.from_lines(lines))
-        pieces, starts = cut(units, self.source.sentence_ends(units))
-        vector = self.vector(weights)
+        pieces, starts = cut(units, self.source.sentence_ends(units), marks)
+        marks, vector = into_pieces(marks, units, pieces), self.vector(weights)
 
         def translate(rows: range) -> list[list[Translation]]:
-            first, last = starts[rows.start], starts[rows.stop]
-            batch, found = self.search(pieces.take(range(first, last)), vector, nbest)
+            first, last = int(starts[rows.start]), int(starts[rows.stop])
+            own = [m._replace(sentence=m.sentence - first) for m in marks if first <= m.sentence < last]
+            wanted = max(nbest, self.reranker.nbest if self.reranker else 1)
+            batch, found = self.search(pieces.take(range(first, last)), vector, wanted, own)
+            merits = self.reranker.merits(batch, found) if self.reranker else found.scores
+            order = np.lexsort((-merits, found.sentence))
             owners, parts = combine(
-                found.sentence, found.scores, starts[rows.start : rows.stop + 1] - first, nbest
+                found.sentence, merits[order], starts[rows.start : rows.stop + 1] - first, nbest
             )
+            parts = Ragged(order[parts.values], parts.offsets)
             words = found.text.ids.take(parts.values)
             joined = Text(Ragged(words.values, words.offsets[parts.offsets]), found.text.vocabulary).compact()
             scores = np.add.reduceat(found.scores[parts.values], parts.offsets[:-1]).tolist()
@@ -81,12 +94,26 @@ class Translator:
                 distinct[owner].setdefault(text, Translation(text, scores[index], searched, index))
             return [list(translations.values()) for translations in distinct]
 
-        for done in workers.map(translate, _batches(units.lengths) if lines else []):
+        for done in workers.map(translate, _batches(units.lengths, workers.jobs) if lines else []):
             yield from done
 
+    def _mark(self, lines: Sequence[str], first_line: int) -> tuple[Sequence[str], list[Placed]]:
+        markers = [(f.plugin, f.learned) for f in self.features if isinstance(f.plugin, Marker)]
+        texts, marks = list(lines), []
+        for row, text in enumerate(lines if markers else ()):
+            line = Marked(unicodedata.normalize("NFC", text))
+            try:
+                for plugin, learned in markers:
+                    line = plugin.mark(learned, line)
+            except InputError as error:
+                raise InputError(f"line {first_line + row}: {error}") from None
+            texts[row], placed = place(line, row, self.source, self.target) if line.marks else (line.text, [])
+            marks += placed
+        return texts, marks
 
-def _batches(lengths: Array) -> list[range]:
-    """An even number of equal batches keeps two workers busy to the end."""
-    total = lengths.sum() + len(lengths)
-    count = 1 if total < _WORDS_PER_BATCH // 8 else 2 * (total // (2 * _WORDS_PER_BATCH) + 1)
+
+def _batches(lengths: Array, jobs: int) -> list[range]:
+    """Equal batches, the same number for each worker. No translation depends on what it is batched with."""
+    total, (fewest, most) = lengths.sum() + len(lengths), _WORDS_PER_BATCH
+    count = min(jobs * (total // (jobs * most) + 1), total // fewest + 1)
     return shards(lengths + 1, total / count + 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -13,8 +14,8 @@ from phraseloom.hooks import Feature, Learned
 from phraseloom.kernel import kernel
 from phraseloom.table import PhraseTable
 
-COPY_PENALTY = -100.0
-"""The fixed score of copying a word, so that any phrase that covers it is preferred."""
+Weights: TypeAlias = Mapping[str, Mapping[str, float]]
+"""By feature, and then by name."""
 
 PAIR_SCORES, PAIR_ESTIMATES = "pair-scores", "pair-estimates"
 """Where the results of `score_pairs` and `estimate_pairs` for the model's table are kept in `learned`."""

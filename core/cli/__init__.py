@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from phraseloom.cli.align import align
 from phraseloom.cli.demo import demo
 from phraseloom.cli.plugins import plugins
 from phraseloom.cli.score import score
@@ -26,7 +27,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-_BUILT_IN = demo, train, tune, translate, explain, score, plugins
+_BUILT_IN = demo, train, tune, translate, explain, align, score, plugins
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.replace("_", "-")
 
 
 def _register(name: str, command: Callable[..., None]) -> None:
@@ -65,8 +70,8 @@ def main() -> None:
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     for command in _BUILT_IN:
-        app.command()(command)
-    if not any(sys.argv[1:2] == [command.__name__] for command in _BUILT_IN):
+        _register(_name(command), command)
+    if not any(sys.argv[1:2] == [_name(command)] for command in _BUILT_IN):
         from phraseloom.cli.extensions import register_commands
 
         register_commands(_register)

@@ -34,6 +34,10 @@ MaxLength = Annotated[
     int | None, typer.Option(metavar="N", help="Leave out pairs with more words on a side.  [default: 200]")
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. Output is UTF-8.")]
+Blank = Annotated[
+    list[str] | None,
+    typer.Option(metavar="WORD", help="Lines that hold just this, such as <range>, count as empty."),
+]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Threads.  [default: the available cores]")
 ]

@@ -23,6 +23,7 @@ def train(
     set_: flags.Set = None,
     tokenized: flags.Tokenized = False,
     max_length: flags.MaxLength = None,
+    blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
     seed: flags.Seed = 0,
@@ -34,12 +35,12 @@ def train(
 
     plugins = flags.named_pipeline(pipeline)
     plugins = flags.changed(plugins.tokenized() if tokenized else plugins, with_, without, set_)
-    plugins = plugins if max_length is None else plugins.with_max_length(max_length)
+    plugins = plugins.with_max_length(max_length)
     plugins.check()
-    check_destination(output)
+    check_destination(output, "model")
     with progress_bars():
-        dev_pairs = dev and Corpus.read(*dev, encoding=encoding)
-        corpus = Corpus.read(source, target, encoding=encoding)
+        dev_pairs = dev and Corpus.read(*dev, encoding=encoding, blank=blank or ())
+        corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
         model = plugins.train(corpus, dev_pairs, seed=seed, jobs=jobs, cache=not no_cache)
         model.save(output)
     log.info("%s\nSaved %s", model.summary, output)
@@ -64,7 +65,7 @@ def tune(
     from phraseloom.modelfolder import check_destination
 
     model = flags.open_model(folder, with_, without, set_)
-    check_destination(output := output or folder)
+    check_destination(output := output or folder, "model")
     with progress_bars():
         model = model.tune(Corpus.read(source, target, encoding=encoding), seed=seed, jobs=jobs)
         model.save(output)

@@ -1,10 +1,12 @@
 """`translate` and `explain`."""
 
+from __future__ import annotations
+
 import sys
 from contextlib import nullcontext
-from itertools import count
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +14,9 @@ from phraseloom.cli import flags
 from phraseloom.cli.tables import print_table
 from phraseloom.console import progress_bars, task
 from phraseloom.files import read_blocks
+
+if TYPE_CHECKING:
+    from phraseloom.translation import Translation
 
 
 def translate(
@@ -24,6 +29,10 @@ def translate(
         int | None,
         typer.Option(metavar="N", min=1, help="Print up to N translations a line, with their features."),
     ] = None,
+    phrases: Annotated[
+        bool, typer.Option("--phrases", help="Print units, with |0-1| after each phrase.")
+    ] = False,
+    links: Annotated[bool, typer.Option("--links", help="Add a tab and the word links.")] = False,
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
@@ -32,18 +41,40 @@ def translate(
 ) -> None:
     """Translate a file or standard input, line for line."""
     model = flags.open_model(folder, with_, without, set_)
-    numbers = count()
+    done = 0
     is_watched = sys.stdout.isatty() or str(file) == "-"
     with nullcontext() if is_watched else progress_bars(), task("translating") as advance:
         for lines in read_blocks(file, encoding):
-            for translations, number in zip(model.translations(lines, nbest=nbest or 1, jobs=jobs), numbers):
+            for translations in model.translations(lines, nbest=nbest or 1, jobs=jobs, first_line=done + 1):
                 for translation in translations:
+                    text = _phrases(translation) if phrases else translation.text
+                    linked = [" ".join(f"{i}-{j}" for i, j in translation.links)] if links else []
                     if nbest:
-                        print(translation.nbest_line(number))
+                        print(
+                            done,
+                            text,
+                            _features(translation),
+                            f"{translation.score:.7g}",
+                            *linked,
+                            sep=" ||| ",
+                        )
                     else:
-                        print(f"{translation.text}\t{translation.score:.4f}" if scores else translation.text)
+                        print("\t".join([text, *[f"{translation.score:.4f}"] * scores, *linked]))
+                done += 1
                 advance()
             sys.stdout.flush()
+
+
+def _phrases(translation: Translation) -> str:
+    return " ".join(unit for p in translation.phrases for unit in (*p.target, f"|{p.start}-{p.end - 1}|"))
+
+
+def _features(translation: Translation) -> str:
+    """`feature= value value feature= value`, as in Moses's n-best lists."""
+    return " ".join(
+        f"{feature}= " + " ".join(f"{share.value + 0.0:.7g}" for share in shares)
+        for feature, shares in groupby(translation.shares, lambda share: share.feature)
+    )
 
 
 def explain(
@@ -57,10 +88,10 @@ def explain(
     translation = flags.open_model(folder, with_, without, set_).explain(sentence)
     print(translation.text, end="\n\n")
     phrases = [
-        (f"{p.start}-{p.end - 1}", " ".join(p.source), " ".join(p.target), "copied" * p.copied)
+        (f"{p.start}-{p.end - 1}", " ".join(p.source), " ".join(p.target), p.origin)
         for p in translation.phrases
     ]
-    print_table(["span", "source", "target", ""], phrases)
+    print_table(["span", "source", "target", "from"], phrases)
     print()
     shares = [(s.feature, s.name, s.value + 0.0, s.weight, s.score + 0.0) for s in translation.shares]
     print_table(

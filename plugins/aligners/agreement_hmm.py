@@ -15,7 +15,7 @@ from phraseloom.plugins.aligners.em import Em
 from phraseloom.plugins.aligners.emissions import Own
 from phraseloom.plugins.aligners.forms import Language
 from phraseloom.plugins.aligners.jumps import estimate_jumps, first_jumps
-from phraseloom.plugins.aligners.lexicon import Counts, Lexicon, among, associate
+from phraseloom.plugins.aligners.lexicon import Counts, Lexicon, among, associate, prior_counts
 from phraseloom.plugins.aligners.posteriors import Posteriors
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 from phraseloom.plugins.aligners.table import Table
@@ -48,21 +48,26 @@ class AgreementHmm(Aligner):
         corpus, workers, em = training.corpus, training.workers, Em(training)
         source, target = workers.map(Language.of, [corpus.source, corpus.target])
         counts = guess = associate(corpus, workers)
+        known = prior_counts(training)
         stride, jumps = _STRIDE if len(em.shards) > _LARGE else 1, first_jumps()
         rounds = [(stride, Effort(passes, 1)) for passes in _OPENING_PASSES]
         rounds += [(1, Effort(0, stride))] * self.rounds
+
+        def plus_known(counts: Counts) -> Counts:
+            return counts + known if known.nnz else counts
+
         for number, (share, effort) in enumerate(rounds, 1):
-            model = _Model(source, target, Table.of(counts, source, target, workers), jumps)
+            model = _Model(source, target, Table.of(plus_known(counts), source, target, workers), jumps)
             label = f"Aligning, round {number} of {len(rounds)}"
             counts, jumped = em.count(partial(model.expect, effort=effort), label, share)
             jumps = estimate_jumps(jumped)
             if share > 1:
                 counts = _extrapolate(counts, share, guess, source, target)
         learned = {
-            "lexicon": Lexicon.from_counts(counts)._asdict(),
+            "lexicon": Lexicon.from_counts(plus_known(counts))._asdict(),
             "source": source._asdict(),
             "target": target._asdict(),
-            "table": Table.of(counts, source, target, workers)._asdict(),
+            "table": Table.of(plus_known(counts), source, target, workers)._asdict(),
             "jumps": jumps,
         }
         return learned, em.finish(partial(self.align, learned))

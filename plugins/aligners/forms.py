@@ -54,7 +54,7 @@ class Language(NamedTuple):
         ids = text.ids.values
         tokens = self.words.take(ids, mode="clip")
         if len(unseen := (ids >= len(self.words)).nonzero()[0]):
-            spellings = spell([text.vocabulary.words[word] for word in ids[unseen].tolist()])
+            spellings = spell([text.vocabulary[word] for word in ids[unseen].tolist()])
             places = self.stems.searchsorted(spellings["stems"])
             known = self.stems.take(places, mode="clip") == spellings["stems"]
             tokens[unseen] = _describe(spellings, (places + 1) * known)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Learned, Links, Ragged, Text, Workers, shards
+from phraseloom.api import Array, Corpus, Learned, Links, Ragged, Text, Training, Workers, shards
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -80,10 +80,19 @@ def count_links(corpus: Corpus, links: Links) -> Counts:
         text.ids.values[np.repeat(text.ids.offsets[:-1], sizes) + places]
         for text, places in ((corpus.source, links.source), (corpus.target, links.target))
     )
+    return _count_pairs(corpus, source, target, links.scores)
+
+
+def _count_pairs(corpus: Corpus, source: Array, target: Array, counts: Array) -> Counts:
     by_source = membership(source, len(corpus.source.vocabulary)).T.tocsr()
     return by_source @ sparse(
-        Ragged(target, np.arange(len(target) + 1)), len(corpus.target.vocabulary), links.scores
+        Ragged(target, np.arange(len(target) + 1)), len(corpus.target.vocabulary), counts
     )
+
+
+def prior_counts(training: Training) -> Counts:
+    """The counts that the user's dictionary and known links add."""
+    return _count_pairs(training.corpus, *training.priors)
 
 
 def add_counts(parts: Sequence[Counts], workers: Workers) -> Counts:

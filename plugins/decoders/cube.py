@@ -3,7 +3,7 @@
 A group of hypotheses and a span form a grid: a row for each hypothesis, a column for each option. Cells
 wait in one queue by the total that they promise, and work is done only for those that reach its front:
 first the row's span steps, which sharpen the promise, and then the option steps. The stack is full when
-`beam` hypotheses have totals that nothing in the queue is likely to beat.
+`beam` hypotheses have totals above every promise that is left.
 
 The queue is an array of buckets, each a narrow band of promise, so that no operation on it compares.
 """
@@ -32,25 +32,21 @@ from phraseloom.plugins.decoders.moves import aim, enter, extend
 from phraseloom.plugins.decoders.space import Space
 from phraseloom.plugins.decoders.stacks import STACKS_PER_CALL, next_stack, search
 
-_BUCKETS = 512
-_BUCKETS_PER_UNIT = 64
+_BUCKETS = 160
+_BUCKETS_PER_UNIT = 24
 
 
 @attrs.frozen(kw_only=True)
 class Cube(Decoder):
     """Beam search that tries the most promising hypotheses and options first, and stops early.
 
-    Distances between scores are in units of the sum of the absolute weights, so scaling the weights
-    changes nothing.
-
     beam: Hypotheses kept in each stack.
-    threshold: Hypotheses this far below the best of their stack are dropped; inf keeps them.
-    patience: Options are tried if they promise to come within this of being kept.
+    threshold: Hypotheses this far below the best of their stack are dropped; inf keeps them. Its unit is
+        the sum of the absolute weights, so scaling the weights changes nothing.
     """
 
     beam: int = attrs.field(default=50, validator=attrs.validators.ge(1))
-    threshold: float = attrs.field(default=1.0, validator=attrs.validators.gt(0))
-    patience: float = attrs.field(default=0.0, validator=[attrs.validators.ge(0), attrs.validators.lt(8)])
+    threshold: float = attrs.field(default=2.0, validator=attrs.validators.gt(0))
 
     def search(self, batch: Batch, scoring: Scoring, nbest: int) -> Derivations:
         unit = float(np.abs(scoring.weights).sum()) or 1.0
@@ -58,7 +54,7 @@ class Cube(Decoder):
         def run(space: Space) -> None:
             buckets = np.full(_BUCKETS, -1, np.int32), np.zeros(_BUCKETS, np.int32)
             states = np.empty((space.edges.shape[1], len(space.stepper.start)), np.int64)
-            queue = _Queue(*buckets, states, _BUCKETS_PER_UNIT / unit, self.patience * unit)
+            queue = _Queue(*buckets, states, _BUCKETS_PER_UNIT / unit)
             while _fill_stacks(space, queue):
                 pass
 
@@ -70,10 +66,9 @@ class Cube(Decoder):
 
 class _Queue(NamedTuple):
     heads: Array  # for each bucket, the first of a list of edges
-    settled: Array  # for each bucket, the hypotheses that are safe once it is empty
+    tally: Array  # for each bucket, the pending hypotheses whose totals are in it
     states: Array  # for each entered edge
     resolution: float  # buckets for a difference of 1 in score
-    patience: float
 
 
 @kernel
@@ -95,17 +90,17 @@ def _fill(space: Space, queue: _Queue) -> None:
     for index in range(count - 1, -1, -1):
         _enqueue(queue, edges, index, _bucket(queue, top - edges[index].promise, 0))
 
-    settled = 0
+    last, inside = _BUCKETS - 1, 0  # The worst bucket that reaches the beam, and the hypotheses up to there.
     for bucket in range(_BUCKETS):
+        if top - bucket / queue.resolution <= now.floor:
+            break
         while queue.heads[bucket] >= 0:
             index = queue.heads[bucket]
             edge, states = edges[np.uint32(index)], queue.states[np.uint32(index)]
             queue.heads[bucket] = edge.next
             aim(space, edge)
             if edge.choice < 0:
-                if not enter(space, edge, states):
-                    edge.choice = edge.last
-                else:
+                if enter(space, edge, states):
                     edge.promise = _promise(space.chart.choices, edge)
                 if _next_row(space.nodes.records, edges, index, count):
                     _enqueue(queue, edges, count, _bucket(queue, top - edges[count].promise, bucket))
@@ -115,20 +110,27 @@ def _fill(space: Space, queue: _Queue) -> None:
                 if due > bucket:
                     _enqueue(queue, edges, index, due)
                     break
-                made, before = extend(space, edge, states)
-                if made >= 0:
-                    total = space.pending.records[np.uint64(made)].total
-                    queue.settled[_bucket(queue, top - total + queue.patience, bucket)] += 1
+                total, before = extend(space, edge, states)
+                if total > before:
+                    inside += _count(queue, top - total, last, 1)
                     if before > -np.inf:
-                        queue.settled[_bucket(queue, top - before + queue.patience, bucket)] -= 1
-        settled += queue.settled[bucket]
-        reached = top - (bucket + 1) / queue.resolution + queue.patience
-        if settled >= space.settings.beam or reached < now.floor:
-            if bucket < _BUCKETS - 1:
-                now.floor = max(now.floor, min(reached - 1e-9, now.best))
+                        inside += _count(queue, top - before, last, -1)
+        while inside - queue.tally[last] >= space.settings.beam:
+            inside, last = inside - queue.tally[last], last - 1
+        if last < _BUCKETS - 1:
+            now.floor = max(now.floor, top - (last + 1.000001) / queue.resolution)
+        if last <= bucket:
             break
     for bucket in range(_BUCKETS):
-        queue.heads[bucket], queue.settled[bucket] = -1, 0
+        queue.heads[bucket], queue.tally[bucket] = -1, 0
+
+
+@kernel(inline=True)
+def _count(queue: _Queue, shortfall: Float, last: Int, change: Int) -> Int:
+    """Tally a hypothesis in or out, and return the change in those up to bucket `last`."""
+    bucket = _bucket(queue, shortfall, 0)
+    queue.tally[np.uint64(bucket)] += change
+    return change if bucket <= last else 0
 
 
 @kernel(inline=True)
@@ -153,7 +155,7 @@ def _next_row(nodes: Records, edges: Records, index: Int, count: Int) -> bool:
 
 @kernel(inline=True)
 def _bucket(queue: _Queue, shortfall: Float, current: Int) -> Int:
-    return max(np.int64(min(shortfall * queue.resolution, _BUCKETS - 1.0)), current)
+    return max(np.int64(min(max(shortfall * queue.resolution, 0.0), _BUCKETS - 1.0)), current)
 
 
 @kernel(inline=True)

@@ -6,7 +6,6 @@ from phraseloom.api import (
     EMPTY_HASH,
     Array,
     FullError,
-    Int,
     Record,
     advance,
     claim,
@@ -37,6 +36,7 @@ def enter(space: Space, edge: Record, states: Array) -> bool:
         states[feature] = space.nodes.states[np.uint32(edge.node), feature]
     edge.score = node.score + advance(stepper, stepper.span, states)
     if edge.score == -np.inf:
+        edge.choice = edge.last
         return False
     edge.guess = 0.0 if at.done == at.length else edge.future + look(stepper, stepper.outlook, states)
     # These differences telescope, so the hash doesn't depend on how the words were cut or ordered.
@@ -46,10 +46,11 @@ def enter(space: Space, edge: Record, states: Array) -> bool:
 
 
 @kernel(inline=True)
-def extend(space: Space, edge: Record, entered: Array) -> tuple[Int, float]:
+def extend(space: Space, edge: Record, entered: Array) -> tuple[float, float]:
     """Try an entered edge's next option.
 
-    Returns the pending hypothesis that this made or improved, or -1, and the total that it had before.
+    If that makes or improves a pending hypothesis, returns its total and what that was before (or -inf).
+    Otherwise returns two zeros.
     """
     now, stepper, pending = space.progress[0], space.stepper, space.pending
     at, choice = stepper.cursor[0], space.chart.choices[np.uint32(edge.choice)]
@@ -65,7 +66,7 @@ def extend(space: Space, edge: Record, entered: Array) -> tuple[Int, float]:
         score += look(stepper, stepper.finish, states)
     total = score + edge.guess
     if not total > now.floor:
-        return -1, 0.0
+        return 0.0, 0.0
 
     signature = extend_hash(edge.coverage, np.int64(edge.start) << 32 | edge.end)
     for feature in range(len(states)):
@@ -82,13 +83,13 @@ def extend(space: Space, edge: Record, entered: Array) -> tuple[Int, float]:
     if score <= hypothesis.score:
         best = space.arcs[np.uint32(hypothesis.arc)]
         arc.next, best.next = best.next, now.arcs - 1
-        return -1, 0.0
+        return 0.0, 0.0
     before = hypothesis.total
     arc.next, hypothesis.arc = hypothesis.arc, now.arcs - 1
     hypothesis.score, hypothesis.total = score, total
     if total > now.best:
         now.best, now.floor = total, max(now.floor, total - space.settings.threshold)
-    return slot.value, before
+    return total, before
 
 
 @kernel(inline=True)

@@ -48,7 +48,7 @@ class LexicalWeighting(Feature):
     """
 
     needs = ("phrase pairs", "word links")
-    scores_copies = False
+    scores_extras = False
 
     links: Literal["commonest", "maximum"] = attrs.field(
         default="commonest", validator=attrs.validators.in_(("commonest", "maximum"))

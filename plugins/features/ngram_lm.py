@@ -68,7 +68,7 @@ class NgramLm(Feature):
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         model = _model(learned)
-        known, added = _numbers(learned, batch.copies.targets.vocabulary)
+        known, added = _numbers(learned, batch.extras.targets.vocabulary)
         data = _Search(model.cells, recent_queries(), known, added)
         return Steps(data, start=model.start, option=_option, finish=_finish)
 

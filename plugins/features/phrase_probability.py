@@ -34,7 +34,7 @@ class PhraseProbability(Feature):
     extra_scores: How many more scores each pair of an imported table has, such as an old table's 2.718.
     """
 
-    scores_copies = False
+    scores_extras = False
 
     smoothing: Literal["none", "good-turing", "kneser-ney"] = attrs.field(
         default="kneser-ney", validator=attrs.validators.in_(("none", "good-turing", "kneser-ney"))

@@ -25,9 +25,12 @@ def import_(
     jobs: flags.Jobs = None,
 ) -> None:
     """Make a model of a Moses system, with the same scores."""
+    from phraseloom.api import check_destination, progress_bars
     from phraseloom.plugins.formats.moses import import_model
 
-    import_model(ini, encoding=encoding, jobs=jobs).save(output)
+    check_destination(output, "model")
+    with progress_bars():
+        import_model(ini, encoding=encoding, jobs=jobs).save(output)
 
 
 def export(
@@ -38,9 +41,11 @@ def export(
 ) -> None:
     """Write a model, or the lexicon of a model or aligner, for another tool."""
     from phraseloom import PhraseloomError, Pipeline
+    from phraseloom.api import progress_bars
     from phraseloom.plugins.formats.hooks import Format
 
     plugin = flags.changed(Pipeline([name]), None, None, set_).plugins[name]
     if not isinstance(plugin, Format):
         raise PhraseloomError(f"'{name}' is not a format: its kind is {plugin.kind}.")
-    plugin.export(folder, output)
+    with progress_bars():
+        plugin.export(folder, output)

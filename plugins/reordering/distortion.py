@@ -1,32 +1,55 @@
 """The cost and the limit of jumps in the source."""
 
-import attrs
+from typing import Literal
 
-from phraseloom.api import Batch, Learned, Move, Reordering, Steps, kernel
+import attrs
+import numpy as np
+
+from phraseloom.api import Array, Batch, Learned, Links, Move, Ragged, Reordering, Steps, Training, kernel
+
+_SHORTEST, _LONGEST = 6, 20
+"""The range of the limit that is chosen from the links."""
+_REACHED = 0.9
+"""The share of the training pairs' jumps over more than one word that it allows."""
 
 
 @attrs.frozen(kw_only=True)
 class Distortion(Reordering):
     """Charges for each source word that is jumped over, and limits how far a jump can go.
 
-    limit: The longest jump, in words. 0 keeps the source order, and none allows any.
+    limit: The longest jump, in words. 0 keeps the source order, and none allows any. auto takes, from 6 to 20,
+        what the word links of the corpus call for.
     """
 
-    limit: int | None = attrs.field(default=6)
+    adjustable = ("limit",)
+
+    limit: int | Literal["auto"] | None = attrs.field(default="auto")
 
     @limit.validator
-    def _check_limit(self, _: object, limit: int | None) -> None:
-        if limit is not None and limit < 0:
-            raise ValueError(f"'limit' must be >= 0, or none for no limit: {limit}")
+    def _check_limit(self, _: object, limit: int | str | None) -> None:
+        if isinstance(limit, int) and limit < 0:
+            raise ValueError(f"'limit' must be >= 0, auto, or none for no limit: {limit}")
 
     def weights(self) -> dict[str, float]:
         return {"distance": 0.3}
 
+    def train(self, training: Training) -> Learned:
+        jumps = np.concatenate([_jumps(found.links) for found in training.phrases.occurrences])
+        wanted = np.quantile(jumps[jumps > 1], _REACHED) if (jumps > 1).any() else 0
+        return {"limit": int(np.clip(wanted, _SHORTEST, _LONGEST))}
+
     def longest_jump(self, learned: Learned) -> int | None:
-        return self.limit
+        return learned.get("limit", _SHORTEST) if self.limit == "auto" else self.limit
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         return Steps(span=_jump, outlook=_jumps_to_come)
+
+
+def _jumps(links: Links) -> Array:
+    """How far the source position moves from each link to the next, in target order."""
+    pairs = Ragged(links.source, links.offsets).owners.astype(np.int64)
+    keys = np.sort((pairs << 16 | links.target) << 16 | links.source)
+    return np.abs(np.diff(keys & 0xFFFF) - 1)[np.diff(keys >> 32) == 0]
 
 
 @kernel(inline=True)

@@ -20,10 +20,9 @@ from phraseloom.api import (
     Links,
     Occurrences,
     Phrases,
-    Ragged,
     Workers,
     kernel,
-    number_keys,
+    number_rows,
     offsets_of,
     shards,
 )
@@ -69,25 +68,18 @@ def orientation_scores(
 
     def number(rows: range, counts: Array) -> tuple[slice, Array]:
         run = slice(rows.start, rows.stop)
-        numbers, distinct = _distinct(counts.reshape(-1, width))
+        numbers, distinct = number_rows(counts.reshape(-1, width))
         backward[run], forward[run] = numbers[0::2], numbers[1::2]
         return run, distinct
 
     parts = list(phrases.tally(labels, 2 * width, number, workers))
     counts = np.concatenate([np.empty((0, width)), *(distinct for _, distinct in parts)]) + smoothing
     probabilities = np.maximum(counts / counts.sum(axis=1, keepdims=True), np.exp(-100.0))
-    numbers, distributions = _distinct(np.log(probabilities).astype(np.float32))
+    numbers, distributions = number_rows(np.log(probabilities).astype(np.float32))
     for run, distinct in parts:
         own, numbers = np.split(numbers, [len(distinct)])
         backward[run], forward[run] = own.take(backward[run]), own.take(forward[run])
     return OrientationScores(backward, forward, distributions)
-
-
-def _distinct(rows: Array) -> tuple[Array, Array]:
-    """Number the rows of a float32 matrix. Returns the numbers, and the rows that they stand for."""
-    bits = Ragged(rows.view(np.int32).ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
-    numbers, firsts = number_keys(bits.hashes())
-    return numbers, rows.take(firsts, axis=0)
 
 
 def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, workers: Workers) -> Array:

@@ -16,12 +16,6 @@ def line_starts(ids: Ragged) -> Array:
     return starts[:-1]
 
 
-def expand(text: Text, entries: Text) -> Text:
-    """Replace word `w` by the words of line `w` of `entries`."""
-    parts = entries.ids.take(text.ids.values)
-    return Text(Ragged(parts.values, parts.offsets[text.ids.offsets]), entries.vocabulary)
-
-
 def respell(text: Text, places: Array, change: Callable[[str], str]) -> Text:
     """Change the words at some places. `change` sees each distinct word once."""
     old, which = np.unique(text.ids.values[places], return_inverse=True)

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from phraseloom.api import Array, Text
-from phraseloom.plugins.segmenters.edits import expand, insert, line_starts, remove, respell
+from phraseloom.plugins.segmenters.edits import insert, line_starts, remove, respell
 from phraseloom.plugins.segmenters.marks import GLUE, SPACE, unescape
 from phraseloom.plugins.segmenters.units import (
     CLOSER,
@@ -29,7 +29,7 @@ from phraseloom.plugins.segmenters.units import (
 def record_spacing(text: Text, entries: Text, tight: bool) -> Text:
     """The units of a text, given a line of pieces for each word of its vocabulary."""
     entries = _glue(entries, tight)
-    units = expand(text, entries)
+    units = text.expand(entries)
     if not tight:
         return units
     after_space = line_starts(entries.ids.take(text.ids.values)) & ~line_starts(units.ids)

@@ -25,7 +25,7 @@ from phraseloom.api import (
     number_keys,
     offsets_of,
 )
-from phraseloom.plugins.segmenters.edits import expand, line_starts
+from phraseloom.plugins.segmenters.edits import line_starts
 from phraseloom.plugins.segmenters.scripts import EXTENDER, LETTER, UNSPACED, pattern
 
 _UNSPACED = pattern(UNSPACED)
@@ -79,7 +79,7 @@ def split_runs(entries: Text, lexicon: Learned) -> Text:
     trie = _load_trie(lexicon)
     chosen = np.zeros(len(cuts), np.bool_)
     _choose_cuts(trie, letters, cuts, np.zeros(len(cuts)), np.zeros(len(cuts), np.int64), chosen)
-    return expand(entries, _slice(string, letters, chosen[:-1]))
+    return entries.expand(_slice(string, letters, chosen[:-1]))
 
 
 def _spell(words: list[str]) -> tuple[str, Ragged]:

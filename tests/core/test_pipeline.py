@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 from phraseloom import Corpus, PhraseloomError, Pipeline, registry
-from phraseloom.api import Extractor, Feature, Plugin, hookspec
+from phraseloom.api import Aligner, Decoder, Extractor, Feature, Plugin, hookspec
 from phraseloom.pipeline import presets
 from toys import WholeLines
 
@@ -16,7 +16,7 @@ DEFAULT = Pipeline.preset()
 @pytest.mark.parametrize("name", presets())
 def test_presets_are_complete(name):
     pipeline = Pipeline.preset(name)
-    pipeline.check()
+    pipeline.check([Aligner] if name == "align" else [Extractor, Decoder])
     assert Pipeline.from_dict(pipeline.to_dict()) == pipeline
 
 

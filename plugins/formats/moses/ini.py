@@ -47,6 +47,11 @@ _NEUTRAL = {
     "drop-unknown": ("0|false|no", "unknown words to be dropped"),
     "mark-unknown": ("0|false|no", "unknown words to be marked"),
 }
+_INSTEAD = {
+    "xml-input": " Remove it, and translate with --with xml-markup.",
+    "drop-unknown": " Remove it, and translate with --set cube.unknown=drop.",
+    "mark-unknown": " Remove it, and translate with --set cube.unknown=mark.",
+}
 
 
 class Line(NamedTuple):
@@ -157,7 +162,9 @@ def _is_passed_over(name: str, section: _Section) -> bool:
     if name in _NEUTRAL:
         neutral, request = _NEUTRAL[name]
         if not re.fullmatch(neutral, section.value):
-            section.heading.fail(f"[{name}] asks for {request}, which can't be imported.")
+            section.heading.fail(
+                f"[{name}] asks for {request}, which can't be imported.{_INSTEAD.get(name, '')}"
+            )
     elif _EFFORT_OR_REPORTS.fullmatch(name):
         return True
     elif name.endswith(("table-file", "table-limit", "lmodel-file", "distortion-file")):

@@ -22,6 +22,7 @@ from phraseloom.api import (
     counted,
     notice,
     number_keys,
+    number_rows,
 )
 from phraseloom.plugins.features.phrase_probability import floored_log
 from phraseloom.plugins.formats.moses.escapes import unescape
@@ -96,7 +97,7 @@ def read_reordering_table(
             _hashes(block.column(_SOURCE), table.sources.vocabulary),
             _hashes(block.column(_TARGET), table.targets.vocabulary),
         )
-        return keys, *_distinct_rows(_scores(block, 2 * width).reshape(-1, width))
+        return keys, *number_rows(_scores(block, 2 * width).reshape(-1, width))
 
     keys = [_pair_keys(table.sources.ids.hashes()[table.source], table.targets.ids.hashes()[table.target])]
     choices, distributions, size = [], [np.zeros((1, width), np.float32)], 1
@@ -105,7 +106,7 @@ def read_reordering_table(
         choices.append(numbers.reshape(-1, 2) + size)
         distributions.append(distinct)
         size += len(distinct)
-    numbers, distinct = _distinct_rows(np.concatenate(distributions))
+    numbers, distinct = number_rows(np.concatenate(distributions))
     rows = number_keys(np.concatenate(keys))[0][len(table) :]
     known = rows < len(table)
     if not known.any():
@@ -172,13 +173,6 @@ def _distinct(text: Text) -> tuple[Array, Text]:
     """Number the rows in order of their hashes, as lookup needs. Also gives what the numbers stand for."""
     _, firsts, numbers = np.unique(text.ids.hashes(), return_index=True, return_inverse=True)
     return numbers.astype(np.int32), text.take(firsts)
-
-
-def _distinct_rows(matrix: Array) -> tuple[Array, Array]:
-    """`_distinct` for a float32 matrix, in order of first appearance."""
-    bits = Ragged(matrix.view(np.int32).ravel(), np.arange(0, matrix.size + 1, matrix.shape[1]))
-    numbers, firsts = number_keys(bits.hashes())
-    return numbers, matrix[firsts]
 
 
 def _in_use(numbers: Array, phrases: Text) -> tuple[Array, Text]:

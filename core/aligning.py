@@ -1,0 +1,182 @@
+"""Word alignment by itself: training an aligner, saving it, and aligning new text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from phraseloom import modelfolder
+from phraseloom.arrays import Array, offsets_of
+from phraseloom.cache import StageCache
+from phraseloom.corpus import Corpus
+from phraseloom.errors import ModelError, PipelineError
+from phraseloom.files import FilePath
+from phraseloom.hooks import Aligner, Learned, Segmenter, Symmetriser
+from phraseloom.links import Alignment, Links
+from phraseloom.pipeline import Pipeline
+from phraseloom.priors import Priors, link_entries
+from phraseloom.segmenting import Chain
+from phraseloom.text import Text, Vocabulary
+from phraseloom.trainer import Trainer
+from phraseloom.workers import Workers, shards
+
+UNALIGNED_SCORE = -100.0
+"""The score of a pair that is empty on a side or too long: low enough for any filter to drop it."""
+PRIOR_WEIGHT = 3.0
+_CELLS_PER_SHARD = 500_000
+
+
+@attrs.frozen(eq=False)
+class Aligned:
+    """A row for each pair of a corpus. A pair that is empty on a side or too long has no links."""
+
+    corpus: Corpus  # in the units that the links count
+    links: Links  # symmetrised
+    forward: Links  # each target word has at most one
+    reverse: Links  # each source word has at most one
+    scores: Array  # higher for pairs that are more likely to be translations
+
+    @classmethod
+    def of(cls, corpus: Corpus, rows: Array, alignment: Alignment, links: Links) -> Aligned:
+        """From the results for some rows of a corpus."""
+
+        def spread(links: Links) -> Links:
+            counts = np.zeros(len(corpus), np.int64)
+            counts[rows] = np.diff(links.offsets)
+            return attrs.evolve(links, offsets=offsets_of(counts))
+
+        scores = np.full(len(corpus), UNALIGNED_SCORE, np.float32)
+        scores[rows] = alignment.scores
+        return cls(corpus, spread(links), spread(alignment.forward), spread(alignment.reverse), scores)
+
+
+def aligning_part(pipeline: Pipeline) -> Pipeline:
+    """A pipeline's segmenters, aligner and symmetriser, and the plugins that those use."""
+    kinds = Segmenter, Aligner, Symmetriser
+    used = tuple(
+        kind for plugin in pipeline.plugins.values() if isinstance(plugin, kinds) for kind in plugin.uses
+    )
+    return pipeline.remove(
+        *(name for name, plugin in pipeline.plugins.items() if not isinstance(plugin, kinds + used))
+    )
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class WordAligner:
+    """A trained aligner. It never changes, so any number of threads may use it."""
+
+    pipeline: Pipeline
+    parts: Mapping[str, Learned]  # by plugin
+    source_words: Vocabulary
+    target_words: Vocabulary
+    trained_on: Aligned | None = None  # the training corpus, unless this was loaded
+
+    @classmethod
+    def train(
+        cls,
+        corpus: Corpus,
+        pipeline: Pipeline | None = None,
+        *,
+        dictionary: Iterable[tuple[str, str]] = (),
+        known_links: Links | None = None,
+        prior_weight: float = PRIOR_WEIGHT,
+        seed: int = 0,
+        jobs: int | None = None,
+        cache: bool = True,
+    ) -> WordAligner:
+        """Train on a corpus, by default with the `align` preset.
+
+        Each dictionary entry, and each of the corpus's `known_links`, counts as `prior_weight` links.
+        """
+        pipeline = aligning_part(pipeline or Pipeline.preset("align"))
+        pipeline.check([Aligner])
+        trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+        units = trainer.segment(corpus)
+        rows = units.usable(pipeline.max_length)
+        training = trainer.start(units, rows)
+        entries = Corpus.from_pairs(dictionary)
+        entries = Corpus(training.split_source(entries.source), training.split_target(entries.target))
+        known = [(entries, link_entries(entries))]
+        if known_links is not None:
+            known_links.check(units, "known_links")
+            known.append((units, known_links))
+        training = trainer.align(
+            attrs.evolve(training, priors=Priors.of(known, training.corpus, prior_weight))
+        )
+        aligned = Aligned.of(units, rows, training.alignment, training.links)
+        return cls(
+            pipeline,
+            trainer.learned,
+            training.corpus.source.vocabulary,
+            training.corpus.target.vocabulary,
+            aligned,
+        )
+
+    @classmethod
+    def load(cls, path: FilePath) -> WordAligner:
+        """Open a saved aligner, or the aligner of a saved model."""
+        saved = modelfolder.read(Path(path), "aligner", "model")
+        pipeline = aligning_part(saved.pipeline)
+        if not pipeline.of_kind(Aligner):
+            raise ModelError(f"{path} has no aligner.")
+        if table := saved.parts.get(modelfolder.TABLE):
+            words = table["table"].sources.vocabulary, table["table"].targets.vocabulary
+        else:
+            words = saved.parts[modelfolder.WORDS]["source"], saved.parts[modelfolder.WORDS]["target"]
+        return cls(pipeline, {name: saved.parts.get(name, {}) for name in pipeline.plugins}, *words)
+
+    def save(self, path: FilePath) -> None:
+        """Write a folder, whole or not at all. It may replace an aligner, but nothing else."""
+        words = {modelfolder.WORDS: {"source": self.source_words, "target": self.target_words}}
+        modelfolder.write(Path(path), "aligner", modelfolder.Saved(self.pipeline, {**words, **self.parts}))
+
+    @property
+    def learned(self) -> Learned:
+        """What the aligner plugin learned."""
+        return self._stages[1]
+
+    def using(self, pipeline: Pipeline) -> WordAligner:
+        """This aligner with another symmetriser or `max_length`. Anything else needs training, and is refused."""
+        ours, theirs = (p.remove(*p.of_kind(Symmetriser)).plugins for p in (self.pipeline, pipeline))
+        if Pipeline(ours.values()) != Pipeline(theirs.values()):
+            raise PipelineError("A trained aligner can change only its symmetriser.")
+        return attrs.evolve(self, pipeline=pipeline, trained_on=None)
+
+    def align(self, source: str, target: str) -> list[tuple[int, int]]:
+        """The (source position, target position) links of one pair."""
+        plugin, learned, symmetriser, chains = self._stages
+        pair = Corpus(Text.from_line(source, self.source_words), Text.from_line(target, self.target_words))
+        if chains[0].links or not all(
+            0 < len(t.ids.values) <= self.pipeline.max_length for t in (pair.source, pair.target)
+        ):
+            return self.align_corpus(Corpus.from_pairs([(source, target)]), jobs=1).links[0]
+        return symmetriser.combine(plugin.align(learned, pair), pair)[0]
+
+    def align_corpus(self, corpus: Corpus, *, jobs: int | None = None, first_line: int = 1) -> Aligned:
+        """Links, in both directions too, and scores for any number of pairs. Notices count from `first_line`."""
+        plugin, learned, symmetriser, (source, target) = self._stages
+        units = Corpus(source.split(corpus.source), target.split(corpus.target))
+        rows = units.usable(self.pipeline.max_length, first_line=first_line)
+        usable = Corpus(units.source.within(self.source_words), units.target.within(self.target_words)).take(
+            rows
+        )
+
+        def align(shard: range) -> tuple[Alignment, Links]:
+            alignment = plugin.align(learned, usable.take(shard))
+            return alignment, symmetriser.combine(alignment, usable.take(shard))
+
+        cells = usable.source.lengths * usable.target.lengths
+        alignments, links = zip(*Workers(jobs).map(align, shards(cells, _CELLS_PER_SHARD)))
+        return Aligned.of(units, rows, Alignment.concatenate(alignments), Links.concatenate(links))
+
+    @cached_property
+    def _stages(self) -> tuple[Aligner, Learned, Symmetriser, list[Chain]]:
+        ((name, plugin),) = self.pipeline.of_kind(Aligner).items()
+        chains = [
+            Chain.of(self.pipeline.of_kind(Segmenter), self.parts, side) for side in ("source", "target")
+        ]
+        return plugin, self.parts[name], self.pipeline.symmetriser(), chains

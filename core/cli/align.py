@@ -1,0 +1,152 @@
+"""`align`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phraseloom.cli import flags
+from phraseloom.console import progress_bars
+from phraseloom.errors import PhraseloomError
+from phraseloom.files import name_of, read_lines
+
+if TYPE_CHECKING:
+    from phraseloom.aligning import Aligned, WordAligner
+    from phraseloom.corpus import Corpus
+
+
+class Direction(StrEnum):
+    both = "both"
+    forward = "forward"
+    reverse = "reverse"
+
+
+def align(
+    source: Annotated[
+        Path, typer.Argument(metavar="SOURCE", help="Tokenised text, or `source ||| target` lines.")
+    ],
+    target: Annotated[
+        Path | None, typer.Argument(metavar="[TARGET]", help="Its translation, line for line.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trained aligner.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use a saved aligner or model; don't train.")
+    ] = None,
+    direction: Annotated[
+        Direction, typer.Option(help="Symmetrised links, or one direction's.")
+    ] = Direction.both,
+    scores: Annotated[bool, typer.Option("--scores", help="Add a tab and the pair's score.")] = False,
+    link_scores: Annotated[bool, typer.Option("--link-scores", help="Write links as 0-0:0.987.")] = False,
+    text: Annotated[
+        bool, typer.Option("--text", help="Put the words that links count first, with tabs.")
+    ] = False,
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A prior: source, tab, target.")
+    ] = None,
+    known_links: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A prior: links, line for line.")
+    ] = None,
+    prior_weight: Annotated[
+        float, typer.Option(metavar="N", min=0, max=1e6, help="Links that an entry counts as.")
+    ] = 3,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page of alignment grids.")
+    ] = None,
+    gold: Annotated[Path | None, typer.Option(metavar="FILE", help="Links to overlay on that page.")] = None,
+    base: Annotated[
+        int, typer.Option(metavar="0|1", min=0, max=1, help="Where links in files count from.")
+    ] = 0,
+    pipeline: flags.PipelineName = "align",
+    with_: flags.With = None,
+    without: flags.Without = None,
+    set_: flags.Set = None,
+    tokenized: Annotated[bool, typer.Option("--tokenized", hidden=True)] = True,
+    max_length: flags.MaxLength = None,
+    blank: flags.Blank = None,
+    encoding: flags.Encoding = "utf-8",
+    jobs: flags.Jobs = None,
+    seed: flags.Seed = 0,
+    no_cache: flags.NoCache = False,
+) -> None:
+    """Link the words of parallel text, a line for each pair."""
+    from phraseloom import grids, modelfolder
+    from phraseloom.aligning import WordAligner, aligning_part
+    from phraseloom.corpus import Corpus
+    from phraseloom.folders import check_file
+    from phraseloom.hooks import Aligner
+    from phraseloom.pharaoh import parse_links
+    from phraseloom.priors import read_pairs
+
+    if model and (save or dictionary or known_links or pipeline != "align"):
+        raise PhraseloomError("--save, --pipeline and priors are for training, which --model skips.")
+    if gold and not html:
+        raise PhraseloomError("--gold is for --html. To judge links, use `phraseloom score`.")
+    if save:
+        modelfolder.check_destination(save, "aligner")
+    if html:
+        check_file(html, grids.is_page)
+    aligner = WordAligner.load(model) if model else None
+    plugins = aligner.pipeline if aligner else aligning_part(flags.named_pipeline(pipeline).tokenized())
+    plugins = flags.changed(plugins, with_, without, set_).with_max_length(max_length)
+    for name in plugins.plugins.keys() - aligning_part(plugins).plugins.keys():
+        raise PhraseloomError(f"'{name}' takes no part in alignment.")
+
+    if aligner and not html:
+        blocks = Corpus.stream(source, target, encoding=encoding, blank=blank or ())
+        for aligned in _stream(aligner.using(plugins), blocks, jobs):
+            _print(aligned, direction, scores, link_scores, text)
+        return
+
+    if not aligner:
+        plugins.check([Aligner])
+    corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
+    known, overlay = (
+        path
+        and parse_links(read_lines(path, encoding), name_of(path), base=base, corpus=corpus, option="--base")
+        for path in (known_links, gold)
+    )
+    with progress_bars():
+        aligner = (
+            aligner.using(plugins)
+            if aligner
+            else WordAligner.train(
+                corpus,
+                plugins,
+                dictionary=read_pairs(dictionary, encoding) if dictionary else (),
+                known_links=known,
+                prior_weight=prior_weight,
+                seed=seed,
+                jobs=jobs,
+                cache=not no_cache,
+            )
+        )
+        aligned = aligner.trained_on or aligner.align_corpus(corpus, jobs=jobs)
+        if save:
+            aligner.save(save)
+        if html:
+            grids.write_page(html, aligned, overlay)
+    _print(aligned, direction, scores, link_scores, text)
+
+
+def _stream(aligner: WordAligner, blocks: Iterator[Corpus], jobs: int | None) -> Iterator[Aligned]:
+    line = 1
+    for block in blocks:
+        yield aligner.align_corpus(block, jobs=jobs, first_line=line)
+        line += len(block)
+
+
+def _print(aligned: Aligned, direction: Direction, scores: bool, link_scores: bool, text: bool) -> None:
+    from phraseloom.pharaoh import format_links
+
+    links = aligned.links if direction == Direction.both else getattr(aligned, direction)
+    columns = [aligned.corpus.source.lines(), aligned.corpus.target.lines()] if text else []
+    columns.append(format_links(links, scores=link_scores))
+    if scores:
+        columns.append([f"{score:.4f}" for score in aligned.scores.tolist()])
+    sys.stdout.writelines("\t".join(cells) + "\n" for cells in zip(*columns))
+    sys.stdout.flush()

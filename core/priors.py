@@ -1,0 +1,63 @@
+"""What the user knows about word translations before alignment starts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from phraseloom.arrays import Array, Ragged
+from phraseloom.corpus import Corpus
+from phraseloom.errors import InputError
+from phraseloom.files import FilePath, name_of, read_lines
+from phraseloom.links import Links
+
+
+class Priors(NamedTuple):
+    """Counts for an aligner to add to those of its lexicon, as if it had seen these links."""
+
+    source: Array  # int32: a word of the training corpus. A pair of words may be listed more than once.
+    target: Array  # int32
+    counts: Array  # float32
+
+    @classmethod
+    def none(cls) -> Priors:
+        return cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Corpus, Links]], corpus: Corpus, weight: float) -> Priors:
+        """A count of `weight` times its score for each link between two words that `corpus` has."""
+        found = [cls.none()]
+        for known, links in parts:
+            pairs = Ragged(links.source, links.offsets).owners
+            source, target = (
+                words.vocabulary.find(text.vocabulary.words)[
+                    text.ids.values[text.ids.offsets[pairs] + places]
+                ]
+                for text, words, places in (
+                    (known.source, corpus.source, links.source),
+                    (known.target, corpus.target, links.target),
+                )
+            )
+            used = (source >= 0) & (target >= 0)
+            found.append(cls(source[used], target[used], links.scores[used] * np.float32(weight)))
+        return cls(*map(np.concatenate, zip(*found)))
+
+
+def link_entries(dictionary: Corpus) -> Links:
+    """Link each word of an entry to each word of its translation, with scores that add up to at most 1 a word."""
+    sources, targets = dictionary.source.lengths, dictionary.target.lengths
+    links = Links.from_pairs([(i, j) for i in range(m) for j in range(n)] for m, n in zip(sources, targets))
+    scores = 1 / np.repeat(np.maximum(sources, targets), sources * targets).astype(np.float32)
+    return Links(links.source, links.target, scores, links.offsets)
+
+
+def read_pairs(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
+    """The entries of a dictionary or glossary: a term, a tab and its translation on each line that isn't blank."""
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        fields = [field for field in line.split("\t") if field.strip()]
+        if len(fields) == 2:
+            yield fields[0], fields[1]
+        elif fields:
+            raise InputError(f"{name_of(path)}, line {number}: expected a term, a tab and its translation.")

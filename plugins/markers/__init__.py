@@ -1,0 +1,1 @@
+"""Markers: translations and walls that the user imposes on the input."""
