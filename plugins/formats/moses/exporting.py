@@ -18,6 +18,7 @@ from phraseloom.api import (
     ModelError,
     PhraseTable,
     Ragged,
+    Reordering,
     Segmenter,
     Text,
     Workers,
@@ -108,7 +109,8 @@ def _ini(model: Model, table_weights: Array) -> str:
         kind: _weights(model, name) for kind, name in PLUGINS.items() if name in model.pipeline.plugins
     }
     names = {kind: f"{kind}0" for kind in weights} | {ini.TABLE: "TranslationModel0", ini.LM: "LM0"}
-    limit = options.get("distortion", {}).get("limit")
+    distortion = model.pipeline.of_kind(Reordering).get("distortion")
+    limit = distortion and distortion.longest_jump(model.learned.get("distortion", {}))
     sections: dict[str, list[object]] = {
         "input-factors": [0],
         "mapping": ["0 T 0"],

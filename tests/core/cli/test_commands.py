@@ -1,23 +1,14 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
+from commands import COMMAND, run
 from phraseloom import Model
 from phraseloom.cli.demo import phrasebook
 
-COMMAND = [sys.executable, "-m", "phraseloom"]
 (QUESTION, ANSWER), *_ = phrasebook("test")
-
-
-def run(*arguments, stdin="", status=0, **options):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin.encode(), capture_output=True, **options
-    )
-    assert done.returncode == status, done.stderr.decode()
-    return done.stdout.decode(), done.stderr.decode()
 
 
 @pytest.fixture(scope="module")
