@@ -49,12 +49,13 @@ def parse_links(
     base: int = 0,
     corpus: Corpus | None = None,
     option: str | None = "the base option",
+    advice: str = "",
 ) -> Links:
     """Read the lines of a file that messages call `name`, and whose first word has the index `base`.
 
     A sure link, `i-j`, scores 1, a possible one, `i?j` or `ipj`, scores `POSSIBLE`, and `i-j:0.9` has its own
     score. A link that is repeated keeps its highest. Given a corpus, the links must fit it. `option` is how
-    the user sets `base`, if they can.
+    the user sets `base`, if they can, and `advice` is added to the error for a link that doesn't fit.
     """
     text = Text.from_sentences(map(str.split, lines))
     if corpus is not None:
@@ -65,7 +66,7 @@ def parse_links(
 
     _refuse(text, name, np.isnan(scores), "is not a link, such as 0-1, 0?1 or 0-1:0.9.")
     _refuse(text, name, scores > 1, "has a score above 1.")
-    _refuse(text, name, lowest < 0, f"has an index below {base}, which is where {option} says they start.")
+    _refuse(text, name, lowest < 0, f"has an index below {base}, but {option} is {base}.")
     if option and base == 0 and len(lowest) and lowest.min() > 0:
         notice(f"No link in {name} uses index 0. If it counts words from 1, set {option} to 1.")
     if corpus is not None:
@@ -73,14 +74,15 @@ def parse_links(
         if (outside := (source >= sources) | (target >= targets)).any():
             first = outside.argmax()
             sizes = f"{counted(sources[first], 'source word')} and {counted(targets[first], 'target word')}"
-            _refuse(text, name, outside, f"is outside its pair, which has {sizes}.")
+            _refuse(text, name, outside, f"is outside its pair, which has {sizes}. {advice}".strip())
     _refuse(text, name, np.maximum(source, target) > _LAST_POSITION, "is beyond the longest sentence.")
 
     keys = rows.astype(np.int64) << 32 | source << 16 | target
     order = np.argsort(keys, kind="stable")
-    distinct = Ragged(order, text.ids.offsets).keep(first_of := np.diff(keys[order], prepend=-1) > 0)
+    is_new = np.diff(keys[order], prepend=-1) > 0
+    distinct = Ragged(order, text.ids.offsets).keep(is_new)
     source, target = (side[distinct.values].astype(POSITION) for side in (source, target))
-    best = np.maximum.reduceat(scores[order], np.flatnonzero(first_of))
+    best = np.maximum.reduceat(scores[order], np.flatnonzero(is_new))
     return Links(source, target, best, distinct.offsets)
 
 
