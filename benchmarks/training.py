@@ -1,4 +1,4 @@
-"""Train, tune and test on some tasks, beside a peer if one is given. Kernels are compiled first, and no stage is cached."""
+"""Train, tune and test, beside a peer if one is given. Kernels are compiled first; no stage is cached."""
 
 import argparse
 import json
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", default=TASKS, metavar="CORPUS:SOURCE:TARGET")
     parser.add_argument(
         "--peer",
-        help="a command that takes CORPUS_FOLDER SOURCE TARGET WORK, prints `STEP wall SECONDS` for each step, "
+        help="a command that takes FOLDER SOURCE TARGET WORK, prints `STEP wall SECONDS` for each step, "
         "and leaves WORK/test.out; a step called decode isn't counted",
     )
     given, flags = parser.parse_known_args()

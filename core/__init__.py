@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from phraseloom.model import Model
     from phraseloom.pipeline import Pipeline
     from phraseloom.translation import Translation
+    from phraseloom.treefiles import read_trees
 else:
     # Imported on first use, so that `phraseloom --help` doesn't wait for NumPy.
     _MODULES = {
@@ -24,6 +25,7 @@ else:
         "PhraseloomError": "errors",
         "Pipeline": "pipeline",
         "Translation": "translation",
+        "read_trees": "treefiles",
         "score": "evaluation",
     }
 
@@ -33,4 +35,14 @@ else:
         return getattr(import_module(f"phraseloom.{_MODULES[name]}"), name)
 
 
-__all__ = ["Aligned", "Corpus", "Model", "PhraseloomError", "Pipeline", "Translation", "WordAligner", "score"]
+__all__ = [
+    "Aligned",
+    "Corpus",
+    "Model",
+    "PhraseloomError",
+    "Pipeline",
+    "Translation",
+    "WordAligner",
+    "read_trees",
+    "score",
+]

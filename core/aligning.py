@@ -15,7 +15,7 @@ from phraseloom.cache import StageCache
 from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
-from phraseloom.hooks import Aligner, Learned, Segmenter, Symmetriser
+from phraseloom.hooks import Aligner, Learned, Parser, Segmenter, Symmetriser
 from phraseloom.links import Alignment, Links
 from phraseloom.pipeline import Pipeline
 from phraseloom.priors import Priors, link_entries
@@ -55,8 +55,8 @@ class Aligned:
 
 
 def aligning_part(pipeline: Pipeline) -> Pipeline:
-    """A pipeline's segmenters, aligner and symmetriser, and the plugins that those use."""
-    kinds = Segmenter, Aligner, Symmetriser
+    """A pipeline's parser, segmenters, aligner and symmetriser, and the plugins that those use."""
+    kinds = Parser, Segmenter, Aligner, Symmetriser
     used = tuple(
         kind for plugin in pipeline.plugins.values() if isinstance(plugin, kinds) for kind in plugin.uses
     )
@@ -93,9 +93,9 @@ class WordAligner:
         Each dictionary entry, and each of the corpus's `known_links`, counts as `prior_weight` links.
         """
         pipeline = aligning_part(pipeline or Pipeline.preset("align"))
-        pipeline.check([Aligner])
+        pipeline.check([Aligner], corpus.provides)
         trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
-        units = trainer.segment(corpus)
+        units = trainer.segment(trainer.parse(corpus))
         rows = units.usable(pipeline.max_length)
         training = trainer.start(units, rows)
         entries = Corpus.from_pairs(dictionary)
@@ -140,7 +140,7 @@ class WordAligner:
         return self._stages[1]
 
     def using(self, pipeline: Pipeline) -> WordAligner:
-        """This aligner with another symmetriser or `max_length`. Anything else needs training, and is refused."""
+        """This aligner with another symmetriser or `max_length`. Anything else is refused."""
         ours, theirs = (p.remove(*p.of_kind(Symmetriser)).plugins for p in (self.pipeline, pipeline))
         if Pipeline(ours.values()) != Pipeline(theirs.values()):
             raise PipelineError("A trained aligner can change only its symmetriser.")
@@ -157,7 +157,7 @@ class WordAligner:
         return symmetriser.combine(plugin.align(learned, pair), pair)[0]
 
     def align_corpus(self, corpus: Corpus, *, jobs: int | None = None, first_line: int = 1) -> Aligned:
-        """Links, in both directions too, and scores for any number of pairs. Notices count from `first_line`."""
+        """The links and scores of any number of pairs. Notices count lines from `first_line`."""
         plugin, learned, symmetriser, (source, target) = self._stages
         units = Corpus(source.split(corpus.source), target.split(corpus.target))
         rows = units.usable(self.pipeline.max_length, first_line=first_line)

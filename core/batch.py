@@ -14,6 +14,7 @@ from phraseloom.links import Links
 from phraseloom.marks import Placed
 from phraseloom.table import PhraseTable
 from phraseloom.text import Text
+from phraseloom.trees import Trees
 
 
 class Options(NamedTuple):
@@ -40,6 +41,7 @@ class Batch:
     extras: PhraseTable
     penalties: Array  # for each extra, a score that no weight changes
     marks: Sequence[Placed] = ()
+    trees: Trees | None = None  # of the source, if it has any
 
     @property
     def size(self) -> int:

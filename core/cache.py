@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from phraseloom.arrays import Array
+from phraseloom.arrays import Array, Ragged
 from phraseloom.console import log
+from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.fingerprint import digest, file_digest, package_digest
 from phraseloom.folders import building
@@ -27,16 +28,21 @@ Key = str | None
 """None for a stage that can't be cached, and so for all that depend on it."""
 
 
-def key_of(*inputs: Key | Plugin | Text | Array | int) -> Key:
+def key_of(*inputs: Key | Plugin | Corpus | Text | Ragged | Array | int) -> Key:
     """The key of a stage that depends on these plugins, texts, numbers and earlier stages."""
     parts = [package_digest(__name__), *map(_describe, inputs)]
     return None if None in parts else digest(parts)
 
 
-def _describe(value: Key | Plugin | Text | Array | int) -> object:
+def _describe(value: Key | Plugin | Corpus | Text | Ragged | Array | int) -> object:
+    if isinstance(value, Corpus):
+        trees = (trees.columns if trees else () for trees in (value.source_trees, value.target_trees))
+        return [list(map(_describe, columns)) for columns in ((value.source, value.target), *trees)]
+    if isinstance(value, Ragged):
+        return list(map(_describe, value))
     if isinstance(value, Text):
         words = "\n".join(value.vocabulary.words).encode()
-        return [xxhash.xxh3_128_hexdigest(words), *map(_describe, value.ids)]
+        return [xxhash.xxh3_128_hexdigest(words), _describe(value.ids)]
     if isinstance(value, np.ndarray):
         return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(value).data)
     if isinstance(value, Plugin):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,6 +14,8 @@ from phraseloom.console import counted, notice
 from phraseloom.errors import InputError
 from phraseloom.files import FilePath, name_of, read_blocks, read_lines
 from phraseloom.text import Text
+from phraseloom.treefiles import read_trees
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Trees
 
 _SEPARATOR = "|||"
 
@@ -28,10 +31,12 @@ def check_parallel(first: str, first_lines: int, second: str, second_lines: int)
 
 @attrs.frozen(eq=False)
 class Corpus:
-    """Sentences and their translations."""
+    """Sentences and their translations. A side that has trees has their words."""
 
     source: Text
     target: Text
+    source_trees: Trees | None = None
+    target_trees: Trees | None = None
 
     def __attrs_post_init__(self) -> None:
         check_parallel("The source", len(self.source), "the target", len(self.target))
@@ -87,8 +92,8 @@ class Corpus:
         counts = np.diff(np.searchsorted(places, offsets))
         for line in np.flatnonzero((counts != 1) & (text.lengths > 0))[:1]:
             raise InputError(
-                f"{name}, line {line + first_line}: expected `source {_SEPARATOR} target`, with one {_SEPARATOR} "
-                f"between spaces, but found {counts[line]}. For one language a file, give two files."
+                f"{name}, line {line + first_line}: expected `source {_SEPARATOR} target`, "
+                f"with one {_SEPARATOR} between spaces, but found {counts[line]}. Or give two files."
             )
         before = np.zeros(len(text), np.int64)
         before[counts == 1] = places - offsets[:-1][counts == 1]
@@ -113,17 +118,39 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.source)
 
+    def with_trees(
+        self,
+        source: FilePath | Trees | None = None,
+        target: FilePath | Trees | None = None,
+        *,
+        encoding: str = "utf-8",
+    ) -> Corpus:
+        """This corpus with trees for either side, which may be in CoNLL-U or Penn files."""
+        changes: dict[str, Any] = {}
+        for side, text, given in ("source", self.source, source), ("target", self.target, target):
+            if given is not None:
+                trees = given if isinstance(given, Trees) else read_trees(given, text.lines(), encoding)
+                changes |= {side: trees.words, f"{side}_trees": trees}
+        return attrs.evolve(self, **changes)
+
+    @property
+    def provides(self) -> list[str]:
+        """The needs of plugins that it meets."""
+        sides = (SOURCE_TREES, self.source_trees), (TARGET_TREES, self.target_trees)
+        return [need for need, trees in sides if trees is not None]
+
     def take(self, rows: Array | range) -> Corpus:
         """Some of the pairs, with the same vocabularies."""
-        return Corpus(self.source.take(rows), self.target.take(rows))
+        source, target = (None if t is None else t.take(rows) for t in (self.source_trees, self.target_trees))
+        return Corpus(self.source.take(rows), self.target.take(rows), source, target)
 
     def compact(self) -> Corpus:
         """The same pairs, numbered as if they had been read by themselves."""
-        return Corpus(self.source.compact(), self.target.compact())
+        return attrs.evolve(self, source=self.source.compact(), target=self.target.compact())
 
     def swapped(self) -> Corpus:
         """The corpus for the other direction."""
-        return Corpus(self.target, self.source)
+        return Corpus(self.target, self.source, self.target_trees, self.source_trees)
 
     def usable(self, max_length: int, *, name: str = "", first_line: int = 1) -> Array:
         """The rows of the pairs with 1 to `max_length` words a side. Notices tell of the others."""

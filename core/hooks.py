@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from phraseloom.table import Occurrences, PhraseTable
     from phraseloom.text import Text
     from phraseloom.training import Training
+    from phraseloom.trees import Trees
     from phraseloom.workers import Workers
 
 hookspec = pluggy.HookspecMarker("phraseloom")
@@ -56,6 +57,19 @@ class Plugin(ABC):
 
 
 # Preparing the text
+
+
+class Parser(Plugin):
+    """Parses source text that comes without trees. Its words are the units, with no segmenter."""
+
+    kind = "parser"
+    single = True
+    provides: ClassVar[tuple[str, ...]] = ("source trees",)
+
+    @hookspec
+    @abstractmethod
+    def parse(self, lines: Sequence[str]) -> Trees:
+        """One tree for each line, which is empty for a blank one."""
 
 
 class Segmenter(Plugin):
@@ -185,6 +199,11 @@ class Feature(Plugin):
         """Functions that run inside the search, and can carry a state from one phrase to the next."""
         return None
 
+    @hookspec
+    def explain(self, learned: Learned, batch: Batch, options: Array) -> list[str]:
+        """Lines that tell a person more of how it sees one sentence's derivation, given as its options."""
+        return []
+
 
 class Reordering(Feature):
     """A feature that scores the order of phrases, or forbids some orders."""
@@ -195,6 +214,11 @@ class Reordering(Feature):
     def longest_jump(self, learned: Learned) -> int | None:
         """How many words the search may jump, if this plugin limits that. The lowest limit holds."""
         return None
+
+    @hookspec
+    def lifts_limits(self) -> bool:
+        """Whether this plugin keeps the search in hand by itself, so that no limit on jumps applies."""
+        return False
 
 
 class Marker(Feature):

@@ -14,9 +14,8 @@ from phraseloom.extras import COPY_PENALTY, extra_pairs, impose, stand_in
 from phraseloom.hooks import Decoder
 from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
-from phraseloom.marks import Placed
+from phraseloom.source import Source
 from phraseloom.table import PhraseTable
-from phraseloom.text import Text
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
 
 
@@ -49,8 +48,8 @@ class Lookup:
     weights: Array
     decoder: Decoder
 
-    def batch(self, text: Text, marks: Sequence[Placed] = ()) -> Batch:
-        source = text.compact().within(self.table.sources.vocabulary)
+    def batch(self, sentences: Source) -> Batch:
+        source = sentences.units.compact().within(self.table.sources.vocabulary)
         words = source.ids.values
         found = np.empty((len(words), self.index.longest), np.int64)
         _match(source.ids, self.index, found)
@@ -72,8 +71,16 @@ class Lookup:
             for column in (sentence, start, start + width + 1)
         )
         options = Options._make([*spans, pairs.values.astype(np.int32)])
-        batch = Batch(source, options, self.table, best.values, copies, np.full(len(copies), COPY_PENALTY))
-        return impose(batch, marks) if marks else batch
+        batch = Batch(
+            source,
+            options,
+            self.table,
+            best.values,
+            copies,
+            np.full(len(copies), COPY_PENALTY),
+            trees=sentences.trees,
+        )
+        return impose(batch, sentences.marks) if sentences.marks else batch
 
     def _best_rows(self, phrases: Array) -> Ragged:
         rows = runs(self.index.rows[phrases], self.index.rows[phrases + 1])

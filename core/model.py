@@ -15,17 +15,30 @@ from phraseloom import modelfolder, registry
 from phraseloom.corpus import Corpus
 from phraseloom.errors import InputError, ModelError, PipelineError
 from phraseloom.files import FilePath
-from phraseloom.hooks import Decoder, Feature, Learned, Marker, Metric, Plugin, Reranker, Segmenter, Tuner
+from phraseloom.hooks import (
+    Decoder,
+    Feature,
+    Learned,
+    Marker,
+    Metric,
+    Parser,
+    Plugin,
+    Reranker,
+    Segmenter,
+    Tuner,
+)
 from phraseloom.lookup import Index
 from phraseloom.options import options_of
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain
+from phraseloom.source import Reader, Source
 from phraseloom.summary import Stage, Summary
 from phraseloom.table import PhraseTable
 from phraseloom.translation import Translation
 from phraseloom.translator import Translator
+from phraseloom.trees import Trees
 from phraseloom.weighted import Weights, lay_out
-from phraseloom.workers import Workers
+from phraseloom.workers import Workers, shards
 
 _LINES_PER_BLOCK = 10_000
 LONGEST_NBEST = 100_000
@@ -70,9 +83,9 @@ class Model:
     @overload
     def translate(self, text: str, *, jobs: int | None = None) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def translate(self, text: Iterable[str], *, jobs: int | None = None) -> list[str]: ...
-    def translate(self, text: str | Iterable[str], *, jobs: int | None = None) -> str | list[str]:
-        """Translate a string, keeping its lines, or each of several lines, which is faster than a loop."""
+    def translate(self, text: Iterable[str] | Trees, *, jobs: int | None = None) -> list[str]: ...
+    def translate(self, text: str | Iterable[str] | Trees, *, jobs: int | None = None) -> str | list[str]:
+        """Translate a string, keeping its lines, or each of several lines or trees."""
         if isinstance(text, str):
             return "\n".join(self.translate(text.split("\n"), jobs=jobs))
         return [best.text for (best,) in self.translations(text, jobs=jobs)]
@@ -86,13 +99,13 @@ class Model:
         return next(self.translations([line], nbest=count))
 
     def translations(
-        self, lines: Iterable[str], *, nbest: int = 1, jobs: int | None = None, first_line: int = 1
+        self, lines: Iterable[str] | Trees, *, nbest: int = 1, jobs: int | None = None, first_line: int = 1
     ) -> Iterator[list[Translation]]:
         """For each line, up to `nbest` different translations. The lines are read as needed."""
         if not 1 <= nbest <= LONGEST_NBEST:
             raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
-        remaining, workers = iter(lines), Workers(jobs)
-        while block := list(islice(remaining, _LINES_PER_BLOCK)):
+        workers = Workers(jobs)
+        for block in _blocks(lines):
             yield from self._translator.translate(block, first_line, self.weights, nbest, workers)
             first_line += len(block)
 
@@ -104,13 +117,17 @@ class Model:
             raise PipelineError("The pipeline has no tuner. Add one with --with.")
         ((name, tuner),) = tuners.items()
         started, translator, workers = time.perf_counter(), self._translator, Workers(jobs)
-        dev = Corpus(translator.source.split(dev.source), translator.target.split(dev.target))
+        reader = translator.reader
+        if dev.source_trees is None:
+            dev = dev.with_trees(reader.parse(dev.source.lines()))
+        source = dev.source if dev.source_trees else reader.source.split(dev.source)
+        dev = Corpus(source, reader.target.split(dev.target), dev.source_trees)
         dev = dev.take(dev.usable(self.pipeline.max_length, name="dev")).compact()
         if not len(dev):
             raise InputError("The dev set has no pair to tune on.")
 
         def search(weights: Any, nbest: int) -> Any:
-            return translator.search_all(dev.source, weights, nbest, workers)
+            return translator.search_all(Source(dev.source, dev.source_trees), weights, nbest, workers)
 
         metrics = self.pipeline.metrics()
         tuned = tune(
@@ -121,8 +138,8 @@ class Model:
         return attrs.evolve(self, weights=translator.named(tuned.weights), summary=summary)
 
     def using(self, pipeline: Pipeline) -> Model:
-        """This model under a changed pipeline. It may lose features, gain or change plugins that learn nothing
-        from the corpus, and change `adjustable` options. Anything else needs training, and is refused."""
+        """This model under a changed pipeline. It may lose features, gain or change plugins that learn
+        nothing from the corpus, and change `adjustable` options. Anything else is refused."""
         old, new = self.pipeline.plugins, pipeline.plugins
         learned = {name: part for name, part in self.learned.items() if name in new}
         for name, plugin in {**old, **new}.items():
@@ -146,11 +163,21 @@ class Model:
     def _translator(self) -> Translator:
         (decoder,) = self.pipeline.of_kind(Decoder).values()
         (reranker,) = self.pipeline.of_kind(Reranker).values() or [None]
+        (parser,) = self.pipeline.of_kind(Parser).values() or [None]
         features = list(lay_out(self.pipeline.of_kind(Feature), self.learned))
         source, target = (
             Chain.of(self.pipeline.of_kind(Segmenter), self.learned, side) for side in ("source", "target")
         )
-        return Translator(self.table, self.index, features, decoder, reranker, source, target)
+        return Translator(
+            self.table, self.index, features, decoder, reranker, Reader(parser, features, source, target)
+        )
+
+
+def _blocks(lines: Iterable[str] | Trees) -> Iterator[list[str] | Trees]:
+    if isinstance(lines, Trees):
+        return (lines.take(rows) for rows in shards(len(lines), _LINES_PER_BLOCK) if rows)
+    remaining = iter(lines)
+    return iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
 
 
 def _fixed_options(plugin: Plugin) -> dict[str, Any]:
@@ -163,4 +190,4 @@ def _learns_nothing(plugin: Plugin) -> bool:
             getattr(type(plugin), hook) is getattr(Feature, hook)
             for hook in ("train", "score_pairs", "estimate_pairs")
         )
-    return isinstance(plugin, Decoder | Reranker | Tuner | Metric)
+    return isinstance(plugin, Decoder | Parser | Reranker | Tuner | Metric)

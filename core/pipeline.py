@@ -15,6 +15,7 @@ from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import FilePath, read_lines
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
 from phraseloom.options import configure, files_of, options_of, plain
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
 if TYPE_CHECKING:
     from phraseloom.corpus import Corpus
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Member: TypeAlias = str | Plugin | type[Plugin]
-"""A plugin's name, its class, or an instance with options."""
+"""A plugin's name, its class, an instance with options, or the `.py` file that defines it."""
 
 LONGEST_PAIR = 10_000
 """The highest `max_length`."""
@@ -71,7 +72,12 @@ class Pipeline:
     def read(cls, path: FilePath) -> Pipeline:
         """A pipeline from a TOML file. Files that it names are found beside it."""
         try:
-            pipeline = cls.from_dict(tomllib.loads("\n".join(read_lines(path))))
+            settings = tomllib.loads("\n".join(read_lines(path)))
+            if isinstance(members := settings.get("plugins"), list):
+                settings["plugins"] = [
+                    str(Path(path).parent / m) if registry.is_file(m) else m for m in members
+                ]
+            pipeline = cls.from_dict(settings)
         except (tomllib.TOMLDecodeError, PipelineError) as error:
             raise PipelineError(f"{path}: {error}") from None
         return cls.from_dict(plain(pipeline.to_dict(), lambda file: str(Path(path).parent / file)))
@@ -150,16 +156,17 @@ class Pipeline:
         """Drop the segmenters, so that units are what whitespace separates."""
         return self.remove(*self.of_kind(Segmenter))
 
-    def check(self, kinds: Iterable[Any] = (Extractor, Feature, Decoder)) -> None:
-        """Refuse a pipeline that lacks one of some kinds, a need of one of its plugins, or an input file."""
+    def check(self, kinds: Iterable[Any] = (Extractor, Feature, Decoder), given: Iterable[str] = ()) -> None:
+        """Refuse a pipeline that lacks one of some kinds, an input file, or a need that isn't `given`."""
         for kind in kinds:
             if not self.of_kind(kind):
                 raise PipelineError(f"The pipeline has no {kind.kind}. `phraseloom plugins` lists them.")
-        provided = {thing for plugin in self.plugins.values() for thing in plugin.provides}
+        provided = {thing for plugin in self.plugins.values() for thing in plugin.provides} | {*given}
         for name, plugin in self.plugins.items():
             for need in plugin.needs:
                 if need not in provided:
-                    raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.")
+                    flag = f" Give --{need.replace(' ', '-')}." * (need in (SOURCE_TREES, TARGET_TREES))
+                    raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.{flag}")
             for file in files_of(plugin):
                 if not file.is_file():
                     raise PipelineError(f"{name}: there is no file {file}")
@@ -192,7 +199,8 @@ def presets() -> list[str]:
 
 def _resolve(member: Member) -> tuple[str, type[Plugin], dict[str, Any]]:
     if isinstance(member, str):
-        return member, registry.load(member), {}
+        name = registry.register(member)
+        return name, registry.load(name), {}
     if isinstance(member, type):
         return registry.register(member), member, {}
     return registry.register(type(member)), type(member), options_of(member)

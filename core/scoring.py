@@ -59,8 +59,10 @@ class Scoring:
         for stored in self._options:
             self.scores += (weighted := stored.weighted(weights))
             self.estimates += weighted
-        limits = [f.plugin.longest_jump(f.learned) for f in features if isinstance(f.plugin, Reordering)]
-        self.longest_jump = min((limit for limit in limits if limit is not None), default=None)
+        orders = [(f.plugin, f.learned) for f in features if isinstance(f.plugin, Reordering)]
+        limits = {plugin.longest_jump(learned) for plugin, learned in orders}
+        is_lifted = any(plugin.lifts_limits() for plugin, _ in orders)
+        self.longest_jump = None if is_lifted else min((n for n in limits if n is not None), default=None)
         """How far the search may jump, if that is limited."""
         self._steps = [
             (f, steps) for f in features if (steps := f.plugin.steps(f.learned, batch)) is not None

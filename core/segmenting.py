@@ -18,8 +18,14 @@ class Chain:
 
     @classmethod
     def of(cls, segmenters: Mapping[str, Segmenter], learned: Mapping[str, Learned], side: str) -> Chain:
-        """The chain for the "source" or the "target"."""
-        return cls([(plugin, learned[name][side]) for name, plugin in segmenters.items()])
+        """The chain for the "source" or the "target". It is empty for a side that had trees."""
+        return cls(
+            [
+                (plugin, learned[name][side])
+                for name, plugin in segmenters.items()
+                if learned[name][side] is not None
+            ]
+        )
 
     def split(self, text: Text) -> Text:
         for plugin, learned in self.links:

@@ -21,11 +21,12 @@ from phraseloom.fingerprint import digest, file_digest
 from phraseloom.links import Alignment, Links
 from phraseloom.table import Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
+from phraseloom.trees import Trees
 
 _INDEX = "index.json"
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Ragged, Text, Corpus, Links, Alignment, Occurrences, PhraseTable, Phrases)
+    for kind in (Ragged, Text, Trees, Corpus, Links, Alignment, Occurrences, PhraseTable, Phrases)
 }
 
 

@@ -21,6 +21,7 @@ from phraseloom.hooks import (
     Extractor,
     Feature,
     Learned,
+    Parser,
     Plugin,
     Segmenter,
     Tuner,
@@ -37,8 +38,11 @@ from phraseloom.workers import Workers
 def train(
     pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, *, seed: int, jobs: int | None, cache: bool
 ) -> Model:
-    pipeline.check()
+    pipeline.check(given=corpus.provides)
+    if dev and corpus.source_trees and not dev.source_trees and not pipeline.of_kind(Parser):
+        raise InputError("The corpus has source trees, so the dev set needs them too (--dev-trees).")
     trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+    corpus = trainer.parse(corpus)
     units = trainer.segment(corpus)
     rows = units.usable(pipeline.max_length)
     summary = Summary(pairs_read=len(corpus), pairs_dropped=len(corpus) - len(rows), stages=trainer.stages)
@@ -75,9 +79,17 @@ class Trainer:
     learned: dict[str, Learned] = attrs.Factory(dict)
     stages: list[Stage] = attrs.Factory(list)
 
+    def parse(self, corpus: Corpus) -> Corpus:
+        """Give the source trees, if the pipeline has a parser and it has none."""
+        for name, parser in self.pipeline.of_kind(Parser).items():
+            if corpus.source_trees is None:
+                trees = self._run(name, key_of(corpus.source, parser), parser.parse, corpus.source.lines())
+                corpus = corpus.with_trees(trees)
+        return corpus
+
     def segment(self, corpus: Corpus) -> Corpus:
         """Train the segmenters, and return the corpus in units."""
-        self.key = key_of(corpus.source, corpus.target)
+        self.key = key_of(corpus)
         for name, plugin in self.pipeline.of_kind(Segmenter).items():
             self.key = self._key(plugin)
             self.learned[name], corpus = self._run(name, self.key, _segment, plugin, corpus)
@@ -135,7 +147,7 @@ class Trainer:
             *self.pipeline.of_kind(Decoder).values(),
             *self.pipeline.metrics().values(),
         )
-        self.key = key_of(self._key(*plugins), dev.source, dev.target, self.pipeline.max_length)
+        self.key = key_of(self._key(*plugins), dev, self.pipeline.max_length)
 
         def fit() -> Any:
             tuned = model.tune(dev, seed=self.seed, jobs=self.workers.jobs)
@@ -165,9 +177,15 @@ class Trainer:
 
 
 def _segment(plugin: Segmenter, corpus: Corpus) -> tuple[Learned, Corpus]:
-    source, target = plugin.train(corpus.source), plugin.train(corpus.target)
-    units = Corpus(plugin.split(source, corpus.source), plugin.split(target, corpus.target))
-    return {"source": source, "target": target}, units
+    """A side with trees keeps their words."""
+    learned, units = {}, {}
+    for side, text, trees in (
+        ("source", corpus.source, corpus.source_trees),
+        ("target", corpus.target, corpus.target_trees),
+    ):
+        learned[side] = None if trees else plugin.train(text)
+        units[side] = text if trees else plugin.split(learned[side] or {}, text)
+    return learned, attrs.evolve(corpus, source=units["source"], target=units["target"])
 
 
 def _train_feature(feature: TrainedFeature, training: Training) -> Learned:

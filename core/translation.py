@@ -112,5 +112,18 @@ class Translation:
         return shares
 
     @property
+    def remarks(self) -> dict[str, list[str]]:
+        """What the features that have more to tell say of it, by name."""
+        batch, options = self._searched.batch, self._searched.derivations.options
+        paths = [path for path in map(options.row, self._parts) if len(path)]
+        remarks = {
+            feature.name: [
+                line for path in paths for line in feature.plugin.explain(feature.learned, batch, path)
+            ]
+            for feature in self._searched.features
+        }
+        return {name: lines for name, lines in remarks.items() if lines}
+
+    @property
     def _parts(self) -> Array:
         return self._searched.parts.row(self._index)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -11,16 +10,15 @@ import numpy as np
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
-from phraseloom.errors import InputError
-from phraseloom.hooks import Decoder, Marker, Reranker
+from phraseloom.hooks import Decoder, Reranker
 from phraseloom.lookup import Index, Lookup
-from phraseloom.marks import Marked, Placed, into_pieces, place
-from phraseloom.pieces import combine, cut
+from phraseloom.pieces import combine
 from phraseloom.scoring import Scoring
-from phraseloom.segmenting import Chain
+from phraseloom.source import Reader, Source
 from phraseloom.table import PhraseTable
 from phraseloom.text import Text
 from phraseloom.translation import Searched, Translation
+from phraseloom.trees import Trees
 from phraseloom.weighted import TrainedFeature, Weights
 from phraseloom.workers import Workers, shards
 
@@ -35,8 +33,7 @@ class Translator:
     features: Sequence[TrainedFeature]
     decoder: Decoder
     reranker: Reranker | None
-    source: Chain
-    target: Chain
+    reader: Reader
 
     def vector(self, weights: Weights) -> Array:
         """Weights by feature and name, as a vector."""
@@ -48,36 +45,33 @@ class Translator:
         """The reverse of `vector`."""
         return {f.name: dict(zip(f.plugin.weights(), vector[f.columns].tolist())) for f in self.features}
 
-    def search(
-        self, units: Text, weights: Array, nbest: int, marks: Sequence[Placed] = ()
-    ) -> tuple[Batch, Derivations]:
+    def search(self, source: Source, weights: Array, nbest: int) -> tuple[Batch, Derivations]:
         """Search one batch of sentences."""
-        batch = Lookup(self.table, self.index, self.features, weights, self.decoder).batch(units, marks)
+        batch = Lookup(self.table, self.index, self.features, weights, self.decoder).batch(source)
         return batch, self.decoder.search(batch, Scoring(batch, self.features, weights), nbest)
 
-    def search_all(self, units: Text, weights: Array, nbest: int, workers: Workers) -> Derivations:
+    def search_all(self, source: Source, weights: Array, nbest: int, workers: Workers) -> Derivations:
         """Search any number of sentences, in batches."""
 
         def search(rows: range) -> Derivations:
-            _, found = self.search(units.take(rows), weights, nbest)
+            _, found = self.search(source.take(rows), weights, nbest)
             return attrs.evolve(found, sentence=found.sentence + rows.start, text=found.text.compact())
 
-        return Derivations.concatenate(list(workers.map(search, _batches(units.lengths, workers.jobs))))
+        return Derivations.concatenate(
+            list(workers.map(search, _batches(source.units.lengths, workers.jobs)))
+        )
 
     def translate(
-        self, lines: Sequence[str], first_line: int, weights: Weights, nbest: int, workers: Workers
+        self, lines: Sequence[str] | Trees, first_line: int, weights: Weights, nbest: int, workers: Workers
     ) -> Iterator[list[Translation]]:
         """The `nbest` best translations of each line."""
-        lines, marks = self._mark(lines, first_line)
-        units = self.source.split(Text.from_lines(lines))
-        pieces, starts = cut(units, self.source.sentence_ends(units), marks)
-        marks, vector = into_pieces(marks, units, pieces), self.vector(weights)
+        pieces, starts = self.reader.read(lines, first_line)
+        vector = self.vector(weights)
 
         def translate(rows: range) -> list[list[Translation]]:
             first, last = int(starts[rows.start]), int(starts[rows.stop])
-            own = [m._replace(sentence=m.sentence - first) for m in marks if first <= m.sentence < last]
             wanted = max(nbest, self.reranker.nbest if self.reranker else 1)
-            batch, found = self.search(pieces.take(range(first, last)), vector, wanted, own)
+            batch, found = self.search(pieces.take(range(first, last)), vector, wanted)
             merits = self.reranker.merits(batch, found) if self.reranker else found.scores
             order = np.lexsort((-merits, found.sentence))
             owners, parts = combine(
@@ -90,26 +84,15 @@ class Translator:
             searched = Searched(batch, found, parts, self.features, weights)
             # Different units may join into the same text.
             distinct: list[dict[str, Translation]] = [{} for _ in rows]
-            for index, (owner, text) in enumerate(zip(owners.tolist(), self.target.join(joined).lines())):
+            for index, (owner, text) in enumerate(
+                zip(owners.tolist(), self.reader.target.join(joined).lines())
+            ):
                 distinct[owner].setdefault(text, Translation(text, scores[index], searched, index))
             return [list(translations.values()) for translations in distinct]
 
-        for done in workers.map(translate, _batches(units.lengths, workers.jobs) if lines else []):
+        lengths = np.diff(pieces.units.ids.offsets[starts])
+        for done in workers.map(translate, _batches(lengths, workers.jobs)):
             yield from done
-
-    def _mark(self, lines: Sequence[str], first_line: int) -> tuple[Sequence[str], list[Placed]]:
-        markers = [(f.plugin, f.learned) for f in self.features if isinstance(f.plugin, Marker)]
-        texts, marks = list(lines), []
-        for row, text in enumerate(lines if markers else ()):
-            line = Marked(unicodedata.normalize("NFC", text))
-            try:
-                for plugin, learned in markers:
-                    line = plugin.mark(learned, line)
-            except InputError as error:
-                raise InputError(f"line {first_line + row}: {error}") from None
-            texts[row], placed = place(line, row, self.source, self.target) if line.marks else (line.text, [])
-            marks += placed
-        return texts, marks
 
 
 def _batches(lengths: Array, jobs: int) -> list[range]:

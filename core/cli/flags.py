@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from phraseloom.model import Model
     from phraseloom.pipeline import Pipeline
 
+
+def _registered(members: list[str] | None) -> list[str]:
+    """Run the files among some plugins as the flags are read, so that a model finds them when it loads."""
+    from phraseloom import registry
+
+    return [registry.register(member) for member in members or ()]
+
+
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that `train` wrote.")]
 Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="Text, one sentence a line. May be gzipped.")]
 Target = Annotated[Path, typer.Argument(metavar="TARGET", help="Its translation, line for line.")]
@@ -22,10 +30,16 @@ PipelineName = Annotated[
 With = Annotated[
     list[str] | None,
     typer.Option(
-        "--with", metavar="NAME", help="Add a plugin. It replaces one of a kind that is limited to one."
+        "--with",
+        metavar="NAME|FILE.py",
+        callback=_registered,
+        help="Add a plugin. It replaces one of a kind that is limited to one.",
     ),
 ]
-Without = Annotated[list[str] | None, typer.Option("--without", metavar="NAME", help="Take a plugin out.")]
+Without = Annotated[
+    list[str] | None,
+    typer.Option("--without", metavar="NAME", callback=_registered, help="Take a plugin out."),
+]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME.OPTION=VALUE", help="Set a plugin's option.")
 ]
@@ -38,6 +52,11 @@ Blank = Annotated[
     list[str] | None,
     typer.Option(metavar="WORD", help="Lines that hold just this, such as <range>, count as empty."),
 ]
+SourceTrees = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="CoNLL-U or Penn trees of the source.")
+]
+TargetTrees = Annotated[Path | None, typer.Option(metavar="FILE", help="Trees of the target.")]
+DevTrees = Annotated[Path | None, typer.Option(metavar="FILE", help="Trees of the dev set's source.")]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Threads.  [default: the available cores]")
 ]
@@ -65,7 +84,7 @@ def changed(
             raise PipelineError(f"--set takes NAME.OPTION=VALUE, not '{setting}'.")
         options.setdefault(name, {})[option] = value
     pipeline = pipeline.remove(*without or ())
-    for name in with_ or ():
+    for name in _registered(with_):
         pipeline = pipeline.add(name, **options.pop(name, {}))
     for name, values in options.items():
         pipeline = pipeline.set(name, **values)

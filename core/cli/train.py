@@ -7,6 +7,7 @@ import typer
 
 from phraseloom.cli import flags
 from phraseloom.console import log, progress_bars
+from phraseloom.errors import PhraseloomError
 
 
 def train(
@@ -23,6 +24,9 @@ def train(
     set_: flags.Set = None,
     tokenized: flags.Tokenized = False,
     max_length: flags.MaxLength = None,
+    source_trees: flags.SourceTrees = None,
+    target_trees: flags.TargetTrees = None,
+    dev_trees: flags.DevTrees = None,
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
@@ -32,15 +36,21 @@ def train(
     """Train and tune a translator on parallel text."""
     from phraseloom.corpus import Corpus
     from phraseloom.modelfolder import check_destination
+    from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
     plugins = flags.named_pipeline(pipeline)
     plugins = flags.changed(plugins.tokenized() if tokenized else plugins, with_, without, set_)
     plugins = plugins.with_max_length(max_length)
-    plugins.check()
+    plugins.check(given=[SOURCE_TREES] * bool(source_trees) + [TARGET_TREES] * bool(target_trees))
+    if dev_trees and not dev:
+        raise PhraseloomError("--dev-trees needs --dev.")
     check_destination(output, "model")
     with progress_bars():
-        dev_pairs = dev and Corpus.read(*dev, encoding=encoding, blank=blank or ())
+        dev_pairs = dev and Corpus.read(*dev, encoding=encoding, blank=blank or ()).with_trees(
+            dev_trees, encoding=encoding
+        )
         corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
+        corpus = corpus.with_trees(source_trees, target_trees, encoding=encoding)
         model = plugins.train(corpus, dev_pairs, seed=seed, jobs=jobs, cache=not no_cache)
         model.save(output)
     log.info("%s\nSaved %s", model.summary, output)
@@ -56,6 +66,7 @@ def tune(
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
+    dev_trees: flags.DevTrees = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
     seed: flags.Seed = 0,
@@ -67,6 +78,7 @@ def tune(
     model = flags.open_model(folder, with_, without, set_)
     check_destination(output := output or folder, "model")
     with progress_bars():
-        model = model.tune(Corpus.read(source, target, encoding=encoding), seed=seed, jobs=jobs)
+        dev = Corpus.read(source, target, encoding=encoding).with_trees(dev_trees, encoding=encoding)
+        model = model.tune(dev, seed=seed, jobs=jobs)
         model.save(output)
     log.info("%s\nSaved %s", model.summary, output)

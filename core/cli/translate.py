@@ -13,7 +13,7 @@ import typer
 from phraseloom.cli import flags
 from phraseloom.cli.tables import print_table
 from phraseloom.console import progress_bars, task
-from phraseloom.files import read_blocks
+from phraseloom.files import read_blocks, read_lines
 
 if TYPE_CHECKING:
     from phraseloom.translation import Translation
@@ -33,6 +33,7 @@ def translate(
         bool, typer.Option("--phrases", help="Print units, with |0-1| after each phrase.")
     ] = False,
     links: Annotated[bool, typer.Option("--links", help="Add a tab and the word links.")] = False,
+    source_trees: flags.SourceTrees = None,
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
@@ -40,11 +41,18 @@ def translate(
     jobs: flags.Jobs = None,
 ) -> None:
     """Translate a file or standard input, line for line."""
+    from phraseloom.treefiles import read_trees
+
     model = flags.open_model(folder, with_, without, set_)
+    blocks = (
+        [read_trees(source_trees, read_lines(file, encoding), encoding)]
+        if source_trees
+        else read_blocks(file, encoding)
+    )
     done = 0
     is_watched = sys.stdout.isatty() or str(file) == "-"
     with nullcontext() if is_watched else progress_bars(), task("translating") as advance:
-        for lines in read_blocks(file, encoding):
+        for lines in blocks:
             for translations in model.translations(lines, nbest=nbest or 1, jobs=jobs, first_line=done + 1):
                 for translation in translations:
                     text = _phrases(translation) if phrases else translation.text
@@ -80,18 +88,26 @@ def _features(translation: Translation) -> str:
 def explain(
     folder: flags.ModelFolder,
     sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help="Text to translate.")],
+    source_trees: flags.SourceTrees = None,
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
 ) -> None:
     """Show a translation's phrases, their order, and each feature's share of its score."""
-    translation = flags.open_model(folder, with_, without, set_).explain(sentence)
+    from phraseloom.treefiles import read_trees
+
+    model = flags.open_model(folder, with_, without, set_)
+    ((translation,),) = model.translations(
+        read_trees(source_trees, [sentence]) if source_trees else [sentence]
+    )
     print(translation.text, end="\n\n")
     phrases = [
         (f"{p.start}-{p.end - 1}", " ".join(p.source), " ".join(p.target), p.origin)
         for p in translation.phrases
     ]
     print_table(["span", "source", "target", "from"], phrases)
+    for feature, lines in translation.remarks.items():
+        print(f"\n{feature}", *lines, sep="\n  ")
     print()
     shares = [(s.feature, s.name, s.value + 0.0, s.weight, s.score + 0.0) for s in translation.shares]
     print_table(

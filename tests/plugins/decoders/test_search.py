@@ -15,6 +15,7 @@ from phraseloom.plugins.decoders.stack import Stack
 from phraseloom.plugins.features.ngram_lm import write_arpa
 from phraseloom.plugins.reordering.distortion import Distortion
 from phraseloom.scoring import Scoring
+from phraseloom.source import Source
 from toys import UNPRUNED, Bigrams, listed_model
 
 decoders = pytest.mark.parametrize("decoder", [Cube, Stack])
@@ -53,7 +54,7 @@ def test_worked_future_costs():
     model = listed_model(KOEHN, ContextFree(LIKELY), Cube())
     translator = model._translator
     weights = translator.vector(model.weights)
-    batch, _ = translator.search(Text.from_lines(["a b c"]), weights, 1)
+    batch, _ = translator.search(Source(Text.from_lines(["a b c"])), weights, 1)
     chart = Chart.of(batch, Scoring(batch, translator.features, weights))
     fill_future(chart, 0)
     found = [chart.future[span] for span in [(0, 1), (1, 2), (2, 3), (0, 2), (1, 3), (0, 3)]]
@@ -220,7 +221,7 @@ def test_a_narrow_beam_still_covers_every_word_once(decoder, phrasebook_model):
     rng = random.Random(0)
     words = [word for word in model.table.sources.vocabulary.words if word.isalpha()]
     lines = [" ".join(rng.choices(words, k=length)) for length in (1, 2, 7, 30, 70, 240)]
-    units = model._translator.source.split(Text.from_lines(lines))
+    units = model._translator.reader.source.split(Text.from_lines(lines))
     for length, (translation,) in zip(units.lengths, model.translations(lines)):
         covered = sorted(i for phrase in translation.phrases for i in range(phrase.start, phrase.end))
         assert covered == list(range(length))
