@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
+from phraseloom import registry
 from phraseloom.errors import ModelError, PipelineError, suggest
 from phraseloom.files import read_lines
 from phraseloom.folders import building
@@ -83,6 +84,13 @@ def read(path: Path, *holds: str) -> Saved:
         raise ModelError(f"{path} has format {manifest['format']}, which needs a newer phraseloom.")
     if manifest["phraseloom"] not in holds:
         raise ModelError(f"{path} is a saved {manifest['phraseloom']}, and this needs a saved {holds[0]}.")
+    listed, known = manifest["pipeline"].get("plugins"), registry.names()
+    for name in listed if isinstance(listed, list) else ():
+        if name not in known:  # So a manifest that names a file never gets it run.
+            raise ModelError(
+                f"{path} needs the plugin '{name}'. Install its package or, if it is in a file, add "
+                '--with FILE.py (in Python, Model.load(path, ["FILE.py"])).'
+            )
     try:
         pipeline = Pipeline.from_dict(manifest["pipeline"])
     except PipelineError as error:

@@ -6,6 +6,7 @@ import functools
 import importlib.metadata
 import inspect
 import re
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -13,10 +14,12 @@ import pluggy
 from phraseloom import options
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.hooks import Plugin
+from phraseloom.plugin_files import plugins_in
 
 GROUP = "phraseloom"
 """The group of entry points. Each is `name = "module:Class"`."""
 
+_FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[\w-]+))?", re.DOTALL)
 _unpackaged: dict[str, type[Plugin]] = {}
 
 
@@ -36,6 +39,7 @@ def describe(name: str) -> dict[str, Any]:
         "summary": " ".join(text.partition("\n\n")[0].split()),
         "help": text,
         "package": package,
+        "single": plugin.single,
         "needs": list(plugin.needs),
         "options": [field._asdict() for field in fields],
     }
@@ -46,8 +50,33 @@ def load(name: str) -> type[Plugin]:
     return _unpackaged.get(name) or _load_installed(name)
 
 
-def register(plugin: type[Plugin]) -> str:
-    """Make a class known in this process, and return its name: that of `LengthRatio` is `length-ratio`."""
+def is_file(member: object) -> bool:
+    """Whether a plugin is given as `FILE.py` or, for one of several there, as `FILE.py:NAME`."""
+    return isinstance(member, str) and _FILE.fullmatch(member) is not None
+
+
+def names_in(member: str) -> list[str]:
+    """The plugins that a name or a file stands for. A file is run, and all its plugins are registered."""
+    if not (file := _FILE.fullmatch(member)):
+        return [member]
+    found = [register(plugin) for plugin in plugins_in(Path(file["path"]))]
+    if file["name"] and file["name"] not in found:
+        raise PipelineError(f"{file['path']} has no plugin '{file['name']}'. {suggest(file['name'], found)}")
+    return [file["name"]] if file["name"] else found
+
+
+def register(plugin: type[Plugin] | str) -> str:
+    """Make a class or a file's plugin known in this process. Returns its name, which a name is already.
+
+    The name of the class `LengthRatio` is `length-ratio`.
+    """
+    if isinstance(plugin, str):
+        name, *others = names_in(plugin)
+        if others:
+            raise PipelineError(
+                f"{plugin} defines {', '.join([name, *others])}. Choose among them, as in {plugin}:{name}"
+            )
+        return name
     for name, (entry, *_) in _entry_points().items():
         if (entry.module, entry.attr) == (plugin.__module__, plugin.__qualname__):
             return name
@@ -76,7 +105,8 @@ def _entry_points() -> dict[str, list[importlib.metadata.EntryPoint]]:
 @functools.cache
 def _load_installed(name: str) -> type[Plugin]:
     if name not in _entry_points():
-        raise PipelineError(f"No plugin is named '{name}'. {suggest(name, names())}")
+        advice = f"For the file, write {name}.py" if Path(f"{name}.py").is_file() else suggest(name, names())
+        raise PipelineError(f"No plugin is named '{name}'. {advice}")
     entry, *rivals = _entry_points()[name]
     if rivals:
         raise PipelineError(
