@@ -13,6 +13,7 @@ import typer
 
 from phraseloom.cli.align import align
 from phraseloom.cli.demo import demo
+from phraseloom.cli.new_plugin import new_plugin
 from phraseloom.cli.plugins import plugins
 from phraseloom.cli.score import score
 from phraseloom.cli.train import train, tune
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-_BUILT_IN = demo, train, tune, translate, explain, align, score, plugins
+_BUILT_IN = demo, train, tune, translate, explain, align, score, plugins, new_plugin
 
 
 def _name(command: Callable[..., None]) -> str:
