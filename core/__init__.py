@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from phraseloom.ablation import Study
     from phraseloom.aligning import Aligned, WordAligner
     from phraseloom.corpus import Corpus
     from phraseloom.errors import PhraseloomError
@@ -24,6 +25,7 @@ else:
         "Model": "model",
         "PhraseloomError": "errors",
         "Pipeline": "pipeline",
+        "Study": "ablation",
         "Translation": "translation",
         "read_trees": "treefiles",
         "score": "evaluation",
@@ -41,6 +43,7 @@ __all__ = [
     "Model",
     "PhraseloomError",
     "Pipeline",
+    "Study",
     "Translation",
     "WordAligner",
     "read_trees",

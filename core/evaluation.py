@@ -1,8 +1,9 @@
-"""Scoring output against references."""
+"""Scoring output against references, and comparing two outputs."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,18 @@ from phraseloom.errors import InputError, PipelineError
 from phraseloom.hooks import Metric
 from phraseloom.pipeline import Member, Pipeline
 from phraseloom.text import Text
+
+if TYPE_CHECKING:
+    from phraseloom.significance import Difference, TTest
+
+
+class Comparison(NamedTuple):
+    """Two outputs under one metric. The tests know only the test set's noise, and not that of tuning."""
+
+    score: float
+    against: float
+    difference: Difference  # by resampling sentences
+    sentences: TTest  # of each sentence's own score
 
 
 def score(
@@ -25,18 +38,34 @@ def score(
 
     Unless the text is `tokenized`, each metric splits it by its own convention.
     """
-    if not references or any(isinstance(lines, str) for lines in (outputs, *references)):
-        raise InputError("score takes a list of output lines, and one or more lists of reference lines.")
-    output, *others = (
-        Text.from_lines(map(str.lower, lines) if lowercase else lines) for lines in (outputs, *references)
-    )
-    for reference in others:
-        check_parallel("The output", len(output), "the reference", len(reference))
+    texts = _texts([outputs], references, lowercase)
     scores = {}
     for name, metric in named_metrics(metrics).items():
-        totals = statistics(metric, output, others, tokenized).sum(axis=0)
+        (totals,) = statistics(metric, *texts, tokenized).sum(axis=1)
         scores |= {name: float(metric.score(totals)), **metric.details(totals)}
     return scores
+
+
+def compare(
+    outputs: Iterable[str],
+    *references: Iterable[str],
+    against: Iterable[str],
+    metrics: Iterable[Member] = (),
+    tokenized: bool = False,
+    lowercase: bool = False,
+) -> dict[str, Comparison]:
+    """For each metric, how lines of output compare with another system's. The rest is as for `score`."""
+    from phraseloom.significance import Runs, difference, t_test  # SciPy is slow to import.
+
+    texts = _texts([outputs, against], references, lowercase)
+    comparisons = {}
+    for name, metric in named_metrics(metrics).items():
+        rows = statistics(metric, *texts, tokenized)
+        ours, theirs = Runs.of(rows[:1], metric.score), Runs.of(rows[1:], metric.score)
+        comparisons[name] = Comparison(
+            ours.scores.item(), theirs.scores.item(), difference(ours, theirs), t_test(*metric.score(rows))
+        )
+    return comparisons
 
 
 def named_metrics(members: Iterable[Member]) -> Mapping[str, Metric]:
@@ -48,8 +77,24 @@ def named_metrics(members: Iterable[Member]) -> Mapping[str, Metric]:
     return pipeline.metrics()
 
 
-def statistics(metric: Metric, output: Text, references: Sequence[Text], tokenized: bool) -> Array:
-    """A row of a metric's statistics for each line."""
+def statistics(metric: Metric, outputs: Sequence[Text], references: Sequence[Text], tokenized: bool) -> Array:
+    """A metric's statistics for several outputs of one test set, in the shape [outputs, lines, columns]."""
     if not tokenized:
-        output, references = metric.tokenise(output), [metric.tokenise(text) for text in references]
-    return metric.statistics(output, np.arange(len(output), dtype=np.int32), references)
+        outputs, references = ([metric.tokenise(text) for text in texts] for texts in (outputs, references))
+    sentences = np.arange(len(references[0]), dtype=np.int32)
+    return np.stack([metric.statistics(output, sentences, references) for output in outputs])
+
+
+def _texts(
+    outputs: Sequence[Iterable[str]], references: Sequence[Iterable[str]], lowercase: bool
+) -> tuple[list[Text], list[Text]]:
+    if not references or any(isinstance(lines, str) for lines in (*outputs, *references)):
+        raise InputError("Scoring takes a list of output lines, and one or more lists of reference lines.")
+    given, wanted = (
+        [Text.from_lines(map(str.lower, lines) if lowercase else lines) for lines in group]
+        for group in (outputs, references)
+    )
+    for name, output in zip(("The output", "The other output"), given):
+        for reference in wanted:
+            check_parallel(name, len(output), "the reference", len(reference))
+    return given, wanted

@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from phraseloom.cli.ablate import ablate
 from phraseloom.cli.align import align
 from phraseloom.cli.demo import demo
 from phraseloom.cli.new_plugin import new_plugin
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-_BUILT_IN = demo, train, tune, translate, explain, align, score, plugins, new_plugin
+_BUILT_IN = demo, train, tune, translate, explain, align, score, ablate, plugins, new_plugin
 
 
 def _name(command: Callable[..., None]) -> str:
