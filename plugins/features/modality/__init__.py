@@ -1,0 +1,1 @@
+"""Keeping negations and questions (after Ideue et al. 2012)."""
