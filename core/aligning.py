@@ -150,7 +150,7 @@ class WordAligner:
         """The (source position, target position) links of one pair."""
         plugin, learned, symmetriser, chains = self._stages
         pair = Corpus(Text.from_line(source, self.source_words), Text.from_line(target, self.target_words))
-        if chains[0].links or not all(
+        if chains[0].segmenters or not all(
             0 < len(t.ids.values) <= self.pipeline.max_length for t in (pair.source, pair.target)
         ):
             return self.align_corpus(Corpus.from_pairs([(source, target)]), jobs=1).links[0]

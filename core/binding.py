@@ -120,8 +120,21 @@ def _looking_wrapper(pointer: Any, state: Int) -> Int:
 _step: Any = None  # Each copy of a wrapper has its own.
 
 
-@functools.cache
+_addresses: dict[tuple[object, bool, Any], int] = {}
+
+
 def _step_address(step: Any, moves: bool, layout: Any) -> int:
+    """A step that is defined afresh for each batch is known by its code, and so is compiled only once."""
+    function = getattr(step, "py_func", step)
+    if any(isinstance(cell.cell_contents, np.ndarray) for cell in function.__closure__ or ()):
+        raise ValueError("it reads an array of the function around it. Pass that as `data`.")
+    key = function_digest(step) if "<locals>" in function.__qualname__ else step, moves, layout
+    if key not in _addresses:
+        _addresses[key] = _wrap(step, moves, layout)
+    return _addresses[key]
+
+
+def _wrap(step: Any, moves: bool, layout: Any) -> int:
     template = _moving_wrapper if moves else _looking_wrapper
     wrapper = FunctionType(template.__code__, globals() | {"_step": _checked(step)})
     return _address(_compile(wrapper, types.int64(types.CPointer(layout), types.int64), python=False))
@@ -186,7 +199,7 @@ _loaded: list[Any] = []
 @kernel(inline=True)
 def _move(scene: Scene) -> Move:
     at, targets, pair = scene.cursor[0], scene.targets, np.uint64(scene.cursor[0].pair)
-    first, last = targets.offsets[pair], targets.offsets[pair + np.uint64(1)]
+    first, last = (targets.offsets[pair], targets.offsets[pair + np.uint64(1)]) if at.pair >= 0 else (0, 0)
     return Move(
         at.sentence,
         at.start,
@@ -285,7 +298,10 @@ def _interpreted(step: Any, moves: bool, data: Any, scene: Scene) -> Callable[[i
         at = scene.cursor[0]
         memory = (ctypes.c_bool * int(at["length"])).from_address(int(at["covered"]))
         numbers: dict[str, Any] = {name: int(at[name]) for name in MOVE_NUMBERS}
-        covered, words = np.array(memory), scene.targets.row(at["pair"])
+        covered, words = (
+            np.array(memory),
+            scene.targets.row(at["pair"]) if at["pair"] >= 0 else np.empty(0, np.int32),
+        )
         result = function(data, state, Move(**numbers, covered=covered, words=words, stacks=scene.stacks))
         scores, state = result if moves else (result, state)
         parts = scores if isinstance(scores, tuple) else (scores,)

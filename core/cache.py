@@ -16,7 +16,7 @@ from phraseloom.arrays import Array, Ragged
 from phraseloom.console import log
 from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError, PipelineError
-from phraseloom.fingerprint import digest, file_digest, package_digest
+from phraseloom.fingerprint import class_digest, digest, file_digest, package_digest
 from phraseloom.folders import building
 from phraseloom.hooks import Plugin
 from phraseloom.options import options_of, plain
@@ -47,10 +47,8 @@ def _describe(value: Key | Plugin | Corpus | Text | Ragged | Array | int) -> obj
         return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(value).data)
     if isinstance(value, Plugin):
         ancestry = [base for base in type(value).__mro__ if issubclass(base, Plugin)]
-        code = [package_digest(base.__module__) for base in ancestry]
-        return (
-            None if None in code else (type(value).__qualname__, code, plain(options_of(value), file_digest))
-        )
+        code = list(map(class_digest, ancestry))
+        return None if None in code else (code, plain(options_of(value), file_digest))
     return value
 
 
@@ -85,8 +83,10 @@ class StageCache:
         return result, False
 
     def _trim(self, folder: Path) -> None:
-        size = 0
-        for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
-            size += sum(file.stat().st_size for file in entry.iterdir())
-            if size > self.limit:
+        room = self.limit
+        for entry in sorted(filter(Path.is_dir, folder.iterdir()), key=lambda entry: -entry.stat().st_mtime):
+            size = sum(file.stat().st_size for file in entry.iterdir())
+            if size > room:
                 shutil.rmtree(entry, ignore_errors=True)
+            else:
+                room -= size

@@ -21,6 +21,17 @@ class Derivations:
     values: Array  # float64[derivations, weights]: the features, unweighted
     scores: Array  # float64[derivations]
 
+    def joined(self, sentence: Array, parts: Ragged) -> Derivations:
+        """One derivation for each row of `parts`, made of those that it lists."""
+        words, options = (rows.take(parts.values) for rows in (self.text.ids, self.options))
+        values, scores = self.values.take(parts.values, axis=0), self.scores[parts.values]
+        if len(scores) > parts.size:
+            values, scores = (np.add.reduceat(column, parts.offsets[:-1]) for column in (values, scores))
+        text = Text(Ragged(words.values, words.offsets[parts.offsets]), self.text.vocabulary).compact()
+        return Derivations(
+            sentence, text, Ragged(options.values, options.offsets[parts.offsets]), values, scores
+        )
+
     @classmethod
     def concatenate(cls, parts: Sequence[Derivations]) -> Derivations:
         """The derivations of several batches, whose sentences are already numbered as one."""

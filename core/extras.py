@@ -52,7 +52,8 @@ def impose(batch: Batch, marks: Sequence[Placed]) -> Batch:
         -1, 4
     )
     columns = [np.concatenate([column[free], more]) for column, more in zip(options, added.T)]
-    order = np.lexsort(columns[2::-1])
+    sentence, start, end, _ = columns
+    order = np.argsort((offsets[sentence] + start) << 24 | end, kind="stable")
     sources = [*batch.extras.sources, *(batch.source[m.sentence][m.start : m.end] for m, *_ in forced)]
     return attrs.evolve(
         batch,

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -40,6 +41,18 @@ def package_digest(module: str) -> str | None:
     return file_digest(file) if file.is_file() else None
 
 
+def class_digest(kind: type) -> str | None:
+    """A digest of a class's package on disk and of its methods in memory, which may differ after an edit.
+
+    A class made inside a function has none, since it may depend on anything.
+    """
+    if "<locals>" in kind.__qualname__ or (package := package_digest(kind.__module__)) is None:
+        return None
+    methods = [member for member in vars(kind).values() if inspect.isfunction(member)]
+    own = [method.__code__ for method in methods if not method.__name__.startswith("__")]
+    return digest(package, kind.__qualname__, [_instructions(code) for top in own for code in _nested(top)])
+
+
 def function_digest(function: Callable[..., Any]) -> str:
     """A digest of a function, the functions that it calls, and the constants that they read.
 
@@ -49,7 +62,9 @@ def function_digest(function: Callable[..., Any]) -> str:
 
 
 def _describe(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[object]:
-    value = getattr(value, "py_func", value)
+    if "py_func" in getattr(value, "__dict__", ()):
+        yield getattr(value, "options", None)
+        value = value.py_func
     if inspect.isfunction(value):
         yield value.__module__, value.__qualname__
         if id(value) not in seen:
@@ -57,10 +72,11 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[ob
             yield from _describe_function(value, seen)
     elif isinstance(value, ModuleType):
         yield value.__name__
-        if value is not np:  # NumPy's functions are numba's to compile, and its version is in the key.
+        if value.__name__.partition(".")[0] not in ("numba", "numpy"):  # numba's version is in the key.
             for name in names:
-                if name in vars(value) and not isinstance(vars(value)[name], ModuleType):
-                    yield from _describe(vars(value)[name], names, seen)
+                member = vars(value).get(name)
+                if not isinstance(member, ModuleType) or member.__name__ == f"{value.__name__}.{name}":
+                    yield from _describe(member, names, seen)
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
     elif isinstance(value, tuple):
@@ -68,6 +84,9 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[ob
             yield from _describe(item, names, seen)
     elif isinstance(value, type):
         yield value.__module__, value.__qualname__, getattr(value, "_fields", None)
+        if hasattr(value, "_fields") and id(value) not in seen and value.__module__ in sys.modules:
+            seen.add(id(value))
+            yield from _describe(_annotated(value, vars(sys.modules[value.__module__])), (), seen)
     elif isinstance(value, int | float | str | bytes | np.generic | np.dtype | None):
         yield value
 
@@ -75,16 +94,29 @@ def _describe(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[ob
 def _describe_function(function: Any, seen: set[int]) -> Iterator[object]:
     codes = list(_nested(function.__code__))
     names = tuple(name for code in codes for name in code.co_names)
-    for code in codes:
-        constants = [
-            sorted(constant, key=repr) if isinstance(constant, frozenset) else constant
-            for constant in code.co_consts
-            if not isinstance(constant, CodeType)
-        ]
-        yield code.co_code, code.co_names, constants
+    yield from map(_instructions, codes)
     used = [function.__globals__[name] for name in names if name in function.__globals__]
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    yield from _describe((*used, *enclosed, function.__defaults__), names, seen)
+    yield from _describe(
+        (*used, *enclosed, function.__defaults__, _annotated(function, function.__globals__)), names, seen
+    )
+
+
+def _annotated(owner: Any, scope: dict[str, Any]) -> tuple[type, ...]:
+    """The named tuples that annotations mention. Compiling freezes the order of their fields."""
+    names = re.findall(r"\w+", str(getattr(owner, "__annotations__", "")))
+    return tuple(
+        scope[name] for name in names if isinstance(scope.get(name), type) and hasattr(scope[name], "_fields")
+    )
+
+
+def _instructions(code: CodeType) -> object:
+    constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
+    return (
+        code.co_code,
+        code.co_names,
+        [sorted(c, key=repr) if isinstance(c, frozenset) else c for c in constants],
+    )
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -20,16 +20,16 @@ def building(destination: Path) -> Iterator[Path]:
     new, old = destination.with_name(f"{stem}.partial"), destination.with_name(f"{stem}.old")
     try:
         yield new
-        if destination.exists():
+        if destination.is_dir():
             destination.rename(old)
-        new.rename(destination)
+        new.replace(destination)
     finally:
         if old.exists() and not destination.exists():
             old.rename(destination)
-        for leftover in new, old:
-            if leftover.is_file():
-                leftover.unlink()
-            shutil.rmtree(leftover, ignore_errors=True)
+        if new.is_file():
+            new.unlink()
+        shutil.rmtree(new, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
 
 
 def check_file(destination: Path, is_ours: Callable[[str], object]) -> None:

@@ -38,7 +38,7 @@ hookspec = pluggy.HookspecMarker("phraseloom")
 
 Learned: TypeAlias = dict[str, Any]
 """What a plugin learned. Values are arrays, numbers, strings, lists of numbers or strings, `Vocabulary`,
-`Ragged`, `Text`, `Links`, `PhraseTable`, and dictionaries of these. Arrays come back memory-mapped."""
+`Ragged`, `Text`, `Links`, `PhraseTable`, and dictionaries of these. Arrays may come back memory-mapped."""
 
 
 class Plugin(ABC):
@@ -99,6 +99,11 @@ class Segmenter(Plugin):
     @hookspec
     def sentence_ends(self, learned: Learned, text: Text) -> Array | None:
         """For each unit that `split` made, whether it ends a sentence. Sentences are translated apart."""
+        return None
+
+    @hookspec
+    def fixed_units(self, learned: Learned, text: Text) -> Array | None:
+        """For each unit that `split` made, whether it goes to the output as it is, untranslated."""
         return None
 
 
@@ -166,8 +171,6 @@ class Feature(Plugin):
 
     kind = "feature"
     needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
-    scores_extras: ClassVar[bool] = True
-    """Whether `score_pairs` also scores pairs from outside the table, such as copies. If not, they get 0."""
 
     @hookspec
     def weights(self) -> dict[str, float]:
@@ -176,7 +179,11 @@ class Feature(Plugin):
 
     @hookspec
     def train(self, training: Training) -> Learned:
-        """Learn from the corpus, its links and its phrase table."""
+        """Learn from the corpus, its links and its phrase table.
+
+        Values for the table's rows that only training can work out may go under the key `PAIR_SCORES`,
+        in place of `score_pairs`. Pairs from outside the table then score 0.
+        """
         return {}
 
     @hookspec

@@ -66,7 +66,7 @@ class Kernel:
         """What Python calls."""
         with _lock:
             if self._entry is None:
-                self._entry = cached(self._jit(), function_digest(self.py_func))
+                self._entry = cached(self._jit(), function_digest(self))
         return self._entry
 
     @property

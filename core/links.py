@@ -63,6 +63,9 @@ class Links:
         inside = (
             (np.minimum(self.source, self.target) >= 0) & (self.source < sources) & (self.target < targets)
         )
+        keys = (pairs.astype(np.int64) << 16 | self.source) << 16 | self.target
+        if inside.all() and (self.source.dtype != POSITION or (np.diff(keys) <= 0).any()):
+            raise InputError(f"{name}: links must be distinct, in order, and of the type POSITION.")
         for link in np.flatnonzero(~inside)[:1]:
             raise InputError(
                 f"{name}, line {pairs[link] + 1}: {self.source[link]}-{self.target[link]} is outside its pair, "

@@ -31,7 +31,7 @@ from phraseloom.lookup import Index
 from phraseloom.options import options_of
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain
-from phraseloom.source import Reader, Source
+from phraseloom.source import Reader
 from phraseloom.summary import Stage, Summary
 from phraseloom.table import PhraseTable
 from phraseloom.translation import Translation
@@ -118,20 +118,23 @@ class Model:
         ((name, tuner),) = tuners.items()
         started, translator, workers = time.perf_counter(), self._translator, Workers(jobs)
         reader = translator.reader
-        if dev.source_trees is None:
-            dev = dev.with_trees(reader.parse(dev.source.lines()))
-        source = dev.source if dev.source_trees else reader.source.split(dev.source)
-        dev = Corpus(source, reader.target.split(dev.target), dev.source_trees)
-        dev = dev.take(dev.usable(self.pipeline.max_length, name="dev")).compact()
+        dev = dev.take(dev.usable(self.pipeline.max_length, name="dev"))
         if not len(dev):
             raise InputError("The dev set has no pair to tune on.")
+        pieces, starts = reader.read(dev.source_trees or dev.source.lines(), 1)
 
         def search(weights: Any, nbest: int) -> Any:
-            return translator.search_all(Source(dev.source, dev.source_trees), weights, nbest, workers)
+            return translator.candidates(pieces, starts, weights, nbest, workers)
 
         metrics = self.pipeline.metrics()
         tuned = tune(
-            search, dev.target, translator.vector(self.weights), tuner, [*metrics.values()], seed, workers
+            search,
+            reader.target.split(dev.target.compact()),
+            translator.vector(self.weights),
+            tuner,
+            [*metrics.values()],
+            seed,
+            workers,
         )
         stage = Stage(name, time.perf_counter() - started, cached=False)
         summary = Summary(stages=[stage], dev_scores=dict(zip(metrics, tuned.scores)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,11 +37,15 @@ class Saved(NamedTuple):
 
 def check_destination(path: Path, holds: str) -> None:
     """Refuse to write where that would lose anything but an earlier "model" or "aligner"."""
+    parent = next(parent for parent in [*path.resolve().parents, Path(path.anchor)] if parent.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise ModelError(f"Can't write {path}: {parent} is not a writable folder.")
     if not path.exists():
-        blocker = next(parent for parent in path.absolute().parents if parent.exists())
-        if not blocker.is_dir():
-            raise ModelError(f"Can't write {path}: {blocker} is not a folder.")
         return
+    if Path.cwd().resolve() == path.resolve():
+        raise ModelError(
+            f"{path} is the working directory, which can't be replaced. Name a folder inside it."
+        )
     if path.is_dir() and not any(path.iterdir()):
         return
     try:

@@ -30,6 +30,9 @@ class Option(NamedTuple):
 
 def configure(name: str, plugin: type[P], options: Mapping[str, Any]) -> P:
     """Make a plugin. A value may be of its option's type, or be text as a command line gives it."""
+    maker = next(base for base in plugin.__mro__ if "__init__" in vars(base))
+    if maker is not object and "__attrs_attrs__" not in vars(maker):
+        raise PipelineError(f"{name} has an __init__ of its own. Declare its options with @attrs.frozen.")
     fields = _fields(plugin)
     values = {}
     for key, value in options.items():
@@ -37,7 +40,7 @@ def configure(name: str, plugin: type[P], options: Mapping[str, Any]) -> P:
             raise PipelineError(f"{name} has no option '{key}'. {suggest(key, fields)}")
         try:
             values[field.alias] = _converter().structure(value, field.type)
-        except (ValueError, TypeError, cattrs.BaseValidationError):
+        except (ValueError, TypeError, OverflowError, cattrs.BaseValidationError):
             raise PipelineError(f"{name}.{key} must be {_wanted(field.type)}, not {value!r}.") from None
     for key, field in fields.items():
         if field.default is attrs.NOTHING and key not in values:
@@ -131,7 +134,7 @@ def _converter() -> cattrs.Converter:
         for choice in others:
             try:
                 return converter.structure(value, choice)
-            except (ValueError, TypeError, cattrs.BaseValidationError):
+            except (ValueError, TypeError, OverflowError, cattrs.BaseValidationError):
                 continue
         return converter.structure(value, last)
 

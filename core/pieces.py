@@ -65,20 +65,26 @@ def combine(pieces: Array, scores: Array, starts: Array, nbest: int) -> tuple[Ar
     firsts = np.searchsorted(pieces, np.arange(starts[-1] + 1))
     if nbest == 1:
         return np.arange(len(starts) - 1), Ragged(firsts[:-1], starts)
-    if starts[-1] == len(starts) - 1:
-        chosen = np.flatnonzero(np.arange(len(pieces)) < firsts[pieces] + nbest)
-        return pieces[chosen], Ragged(chosen, np.arange(len(chosen) + 1))
-    lines, ways = [], []
-    for line, (start, end) in enumerate(pairwise(starts.tolist())):
-        best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
-        for first, last in pairwise(firsts[start : end + 1].tolist()):
-            # The i-th best so far and the j-th best here make at best the (i * j)-th best.
-            longer = (
-                (cost - scores[choice], (*way, choice))
-                for rank, (cost, way) in enumerate(best, 1)
-                for choice in range(first, min(last, first + nbest // rank))
-            )
-            best = heapq.nsmallest(nbest, longer)
-        lines += [line] * len(best)
-        ways += [way for _, way in best]
-    return np.array(lines), Ragged.from_rows(ways, np.int64)
+    is_cut, line_of = np.diff(starts) > 1, np.searchsorted(starts, pieces, "right") - 1
+    whole = np.flatnonzero(~is_cut[line_of] & (np.arange(len(pieces)) < firsts[pieces] + nbest))
+    lines, ways = [line_of[whole]], [Ragged(whole, np.arange(len(whole) + 1))]
+    for line in np.flatnonzero(is_cut):
+        best = _best_ways(scores, firsts[starts[line] : starts[line + 1] + 1].tolist(), nbest)
+        lines.append(np.full(len(best), line))
+        ways.append(Ragged.from_rows(best, np.int64))
+    owners = np.concatenate(lines)
+    order = np.argsort(owners, kind="stable")
+    return owners[order], Ragged.concatenate(ways).take(order)
+
+
+def _best_ways(scores: Array, firsts: list[int], nbest: int) -> list[tuple[int, ...]]:
+    best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
+    for first, last in pairwise(firsts):
+        # The i-th best so far and the j-th best here make at best the (i * j)-th best.
+        longer = (
+            (cost - score, (*way, choice))
+            for rank, (cost, way) in enumerate(best, 1)
+            for choice, score in enumerate(scores[first:last][: nbest // rank].tolist(), first)
+        )
+        best = heapq.nsmallest(nbest, longer)
+    return [way for _, way in best]

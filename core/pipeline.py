@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from types import MappingProxyType
@@ -107,6 +108,9 @@ class Pipeline:
 
     def __hash__(self) -> int:
         return hash(json.dumps(plain(self.to_dict())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Pipeline, max_length=self.max_length), (list(self.plugins.values()),)
 
     def __repr__(self) -> str:
         return f"Pipeline({list(self.plugins)})"

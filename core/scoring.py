@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -67,7 +68,6 @@ class Scoring:
         self._steps = [
             (f, steps) for f in features if (steps := f.plugin.steps(f.learned, batch)) is not None
         ]
-        self._bindings: list[object] = []
 
     def stepper(self, room: int) -> Stepper:
         """The stateful features, ready for a kernel. Past `room` stacks, they raise `FullError`."""
@@ -75,18 +75,20 @@ class Scoring:
 
         cursor, stacks, values = np.zeros(1, CURSOR), Slots.with_room(room), np.zeros(len(self.weights))
         calls: dict[str, list[tuple[int, int, int]]] = {phase: [] for phase in _PHASES}
+        bindings = []
         for index, (feature, steps) in enumerate(self._steps):
             scene = Scene(
                 cursor, self.batch.targets.ids, stacks, self.weights[feature.columns], values[feature.columns]
             )
             if not len(scene.weights):  # A constraint may return a score of 0.
                 scene = scene._replace(weights=np.zeros(1), values=np.zeros(1))
-            self._bindings.append(binding := Binding(feature.name, steps, scene))
+            bindings.append(binding := Binding(feature.name, steps, scene))
             for phase in _PHASES:
                 if getattr(steps, phase):
                     calls[phase].append((*binding.call(phase), index))
         start = np.array([steps.start for _, steps in self._steps], np.int64)
         tables = {phase: np.array(calls[phase], CALL) for phase in _PHASES}
+        weakref.finalize(start, bindings.clear)  # The calls hold their addresses, so they must last as long.
         return Stepper(cursor, start, **tables, stacks=stacks, values=values)
 
     def derivations(self, paths: Paths, stepper: Stepper | None = None) -> Derivations:
@@ -121,8 +123,7 @@ class Scoring:
 def _pair_values(batch: Batch, features: Sequence[TrainedFeature], key: str) -> Iterator[_Stored]:
     for feature in features:
         if (table := feature.learned.get(key)) is not None:
-            is_asked = len(batch.extras) and feature.plugin.scores_extras
-            extras = feature.pair_values(key, batch.extras) if is_asked else None
+            extras = feature.pair_values(key, batch.extras) if len(batch.extras) else None
             extras = np.zeros((len(batch.extras), table.shape[1]), np.float32) if extras is None else extras
             yield _Stored(table, batch.rows, extras, feature.columns.start)
 
@@ -170,16 +171,13 @@ def _replay(
         for column in range(len(stepper.values)):
             stepper.values[column] = 0.0
         for place in range(paths.options.offsets[path], paths.options.offsets[path + 1]):
-            at.option, at.previous_start, at.previous_end = paths.options.values[place], at.start, at.end
-            at.start, at.end, at.pair = (
-                options.start[at.option],
-                options.end[at.option],
-                options.pair[at.option],
-            )
-            at.lead, at.done = at.pair, at.done + at.end - at.start
+            option, at.previous_start, at.previous_end = paths.options.values[place], at.start, at.end
+            at.start, at.end, at.lead = options.start[option], options.end[option], options.pair[option]
+            at.option, at.pair, at.done = -1, -1, at.done + at.end - at.start
             while at.gap < at.length and (covered[at.gap] or at.start <= at.gap < at.end):
                 at.gap += 1
             advance(stepper, stepper.span, states)
+            at.option, at.pair = option, at.lead
             advance(stepper, stepper.option, states)
             if at.done == at.length:
                 look(stepper, stepper.finish, states)

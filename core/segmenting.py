@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -14,7 +15,7 @@ from phraseloom.text import Text
 
 @attrs.frozen(eq=False)
 class Chain:
-    links: Sequence[tuple[Segmenter, Learned]]
+    segmenters: Sequence[tuple[Segmenter, Learned]]
 
     @classmethod
     def of(cls, segmenters: Mapping[str, Segmenter], learned: Mapping[str, Learned], side: str) -> Chain:
@@ -28,16 +29,16 @@ class Chain:
         )
 
     def split(self, text: Text) -> Text:
-        for plugin, learned in self.links:
+        for plugin, learned in self.segmenters:
             text = plugin.split(learned, text)
         return text
 
     def join(self, text: Text) -> Text:
-        for plugin, learned in reversed(self.links):
+        for plugin, learned in reversed(self.segmenters):
             text = plugin.join(learned, text)
         return text
 
-    def sentence_ends(self, units: Text) -> Array:
-        """For each unit, whether the segmenter that made it says that it ends a sentence."""
-        ends = [plugin.sentence_ends(learned, units) for plugin, learned in self.links[-1:]]
-        return ends[0] if ends and ends[0] is not None else np.zeros(len(units.ids.values), np.bool_)
+    def ask(self, hook: Literal["sentence_ends", "fixed_units"], units: Text) -> Array:
+        """What the last segmenter, which made the units, says of each."""
+        answers = [getattr(plugin, hook)(learned, units) for plugin, learned in self.segmenters[-1:]]
+        return answers[0] if answers and answers[0] is not None else np.zeros(len(units.ids.values), np.bool_)

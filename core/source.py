@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -48,11 +48,12 @@ class Reader:
 
     def read(self, given: Sequence[str] | Trees, first_line: int) -> tuple[Source, Array]:
         """The pieces of some lines, and where each line's start. Messages count lines from `first_line`."""
-        trees = given if isinstance(given, Trees) else self.parse(given)
+        trees = given if isinstance(given, Trees) else self._parse(given)
         lines, marks = self._mark(given if trees is None else trees.words.lines(), first_line)  # type: ignore[arg-type]
         units = self.source.split(Text.from_lines(lines))
         if trees is None:
-            pieces, starts = cut(units, self.source.sentence_ends(units), marks)
+            marks += self._fixed(units)
+            pieces, starts = cut(units, self.source.ask("sentence_ends", units), marks)
             return Source(pieces, None, into_pieces(marks, units, pieces)), starts
         for row in np.flatnonzero(units.lengths != trees.words.lengths)[:1]:
             raise InputError(
@@ -62,7 +63,7 @@ class Reader:
             raise InputError(f"line {first_line + row}: a tree may have at most {LONGEST_TREE:,} words.")
         return Source(units, trees, marks), np.arange(len(units) + 1)
 
-    def parse(self, lines: Sequence[str]) -> Trees | None:
+    def _parse(self, lines: Sequence[str]) -> Trees | None:
         """Trees for text that came without any, if there is a parser. Otherwise no feature may need them."""
         if self.parser:
             return self.parser.parse(lines)
@@ -72,6 +73,15 @@ class Reader:
                     f"{feature.name} needs trees for this text. Give a file of them, or add a parser."
                 )
         return None
+
+    def _fixed(self, units: Text) -> Iterator[Placed]:
+        """Impose on each fixed unit itself as its translation."""
+        places = np.flatnonzero(self.source.ask("fixed_units", units))
+        rows = np.searchsorted(units.ids.offsets, places, "right") - 1
+        for row, start, word in zip(
+            rows.tolist(), (places - units.ids.offsets[rows]).tolist(), units.ids.values[places]
+        ):
+            yield Placed(row, start, start + 1, (([units.vocabulary[word]], 0.0),), exclusive=True)
 
     def _mark(self, lines: Sequence[str], first_line: int) -> tuple[Sequence[str], list[Placed]]:
         markers = [(f.plugin, f.learned) for f in self.features if isinstance(f.plugin, Marker)]

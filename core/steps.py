@@ -25,10 +25,10 @@ class Move(NamedTuple):
     covered: Array  # bool for each source unit: whether it was translated before this move
     done: int  # how many units are translated after this move
     gap: int  # the first unit that is still untranslated after it, or the length of the sentence
-    option: int  # in `batch.options`
-    pair: int  # in the batch's pairs
-    lead: int  # the pair that the span step was shown: the span's most promising one
-    words: Array  # int32: the pair's target words
+    option: int  # in `batch.options`; -1 for `span` and `outlook`, which come before an option is chosen
+    pair: int  # in the batch's pairs; -1 likewise
+    lead: int  # a promising pair of the span. What `span` charges for it as a guess, `option` must give back
+    words: Array  # int32: the pair's target words; empty before an option is chosen
     stacks: Stacks  # for states that don't fit an integer
 
 
@@ -50,7 +50,8 @@ class Steps:
     """
 
     data: Any = ()
-    """Arrays and numbers, or a tuple or named tuple of them. Steps may write to the arrays."""
+    """Arrays and numbers, or a tuple or named tuple of them. Steps may write to arrays made for this batch,
+    but not to what was learned, which threads share."""
     start: int = 0
     """The state at the start of a sentence."""
     span: Step | None = None
@@ -62,4 +63,5 @@ class Steps:
     finish: Look | None = None
     """Called after the last move, with that move. Returns scores."""
     compiled: bool = True
-    """False leaves the functions as Python, for a debugger or any library: slower, with the same results."""
+    """False leaves the functions as Python, for a debugger or any library: slower, with the same results.
+    One difference: NumPy keeps an int32 narrow where numba widens it, so use `int()` before shifting one."""

@@ -7,9 +7,10 @@ digest of each file, so damage is an error and never a wrong result.
 from __future__ import annotations
 
 import json
+import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -24,6 +25,9 @@ from phraseloom.text import Text, Vocabulary
 from phraseloom.trees import Trees
 
 _INDEX = "index.json"
+_MAPPING: Literal["c"] | None = None if os.name == "nt" else "c"
+"""Copy-on-write, because numba would compile every kernel again for read-only arrays. Windows can't replace
+a folder while a file in it is mapped, so there the arrays are read."""
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (Ragged, Text, Trees, Corpus, Links, Alignment, Occurrences, PhraseTable, Phrases)
@@ -89,8 +93,7 @@ def _read(folder: Path, description: Any, verify: bool) -> Any:
         file = _inside(folder, description["file"])
         if verify and file_digest(file) != description["digest"]:
             raise ValueError(f"{file.name} has changed")
-        # Copy-on-write, because numba would compile every kernel again for read-only arrays.
-        return np.asarray(np.load(file, mmap_mode="c", allow_pickle=False))
+        return np.asarray(np.load(file, mmap_mode=_MAPPING, allow_pickle=False))
     if "words" in description:
         text = _read(folder, description["words"], verify).tobytes().decode()
         return Vocabulary(text.split("\n") if text else ())

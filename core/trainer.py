@@ -14,7 +14,7 @@ from phraseloom.cache import Key, StageCache, key_of
 from phraseloom.console import counted, notice, task
 from phraseloom.corpus import Corpus
 from phraseloom.counting import count_phrases
-from phraseloom.errors import InputError
+from phraseloom.errors import InputError, PipelineError
 from phraseloom.hooks import (
     Aligner,
     Decoder,
@@ -41,6 +41,10 @@ def train(
     pipeline.check(given=corpus.provides)
     if dev and corpus.source_trees and not dev.source_trees and not pipeline.of_kind(Parser):
         raise InputError("The corpus has source trees, so the dev set needs them too (--dev-trees).")
+    if dev is not None and not (np.minimum(dev.source.lengths, dev.target.lengths) > 0).any():
+        raise InputError("The dev set has no pair to tune on.")
+    if pipeline.of_kind(Tuner) and not any(metric.weight for metric in pipeline.metrics().values()):
+        raise PipelineError("Tuning needs a metric with a weight above 0.")
     trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
     corpus = trainer.parse(corpus)
     units = trainer.segment(corpus)
@@ -105,7 +109,15 @@ class Trainer:
         source, target = (Chain.of(segmenters, self.learned, side).split for side in ("source", "target"))
         plugins = tuple(self.pipeline.plugins.values())
         return Training(
-            corpus, self.workers, self.seed, plugins, source, target, lines=rows, line_count=len(units)
+            corpus,
+            self.workers,
+            self.seed,
+            plugins,
+            source,
+            target,
+            learned=dict(self.learned),
+            lines=rows,
+            line_count=len(units),
         )
 
     def align(self, training: Training) -> Training:
@@ -115,7 +127,7 @@ class Trainer:
             symmetriser = self.pipeline.symmetriser()
             self.key = self._key(symmetriser)
             links = self._run("symmetrising", self.key, symmetriser.combine, alignment, training.corpus)
-            training = attrs.evolve(training, alignment=alignment, links=links)
+            training = attrs.evolve(training, learned=dict(self.learned), alignment=alignment, links=links)
         return training
 
     def extract(self, training: Training) -> Training:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import attrs
@@ -11,7 +11,7 @@ import numpy as np
 from phraseloom.arrays import Array
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
-from phraseloom.hooks import Plugin
+from phraseloom.hooks import Learned, Plugin
 from phraseloom.links import Alignment, Links
 from phraseloom.priors import Priors
 from phraseloom.table import Phrases
@@ -35,6 +35,7 @@ class Training:
     plugins: Sequence[Plugin] = ()
     split_source: Callable[[Text], Text] = _unchanged  # segments more text, as the corpus was segmented
     split_target: Callable[[Text], Text] = _unchanged
+    learned: Mapping[str, Learned] = attrs.Factory(dict)  # by the segmenters and the aligner, by name
     priors: Priors = attrs.Factory(Priors.none)
     lines: Array = attrs.Factory(lambda self: np.arange(len(self.corpus)), takes_self=True)
     """The line of each pair in the user's files, from 0."""

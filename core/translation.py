@@ -14,7 +14,7 @@ from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
 from phraseloom.extras import COPY_PENALTY
 from phraseloom.hooks import Marker
-from phraseloom.weighted import TrainedFeature, Weights
+from phraseloom.weighted import TrainedFeature
 
 
 class Phrase(NamedTuple):
@@ -48,8 +48,9 @@ class Searched:
     batch: Batch
     derivations: Derivations
     parts: Ragged  # for each translation, a derivation of each piece of its line
+    lines: Derivations  # those joined
     features: Sequence[TrainedFeature]
-    weights: Weights
+    weights: Array
 
 
 @attrs.define(eq=False, slots=False)
@@ -95,13 +96,17 @@ class Translation:
     def shares(self) -> list[Share]:
         """The value and weight of every feature."""
         searched = self._searched
-        values = searched.derivations.values[self._parts].sum(axis=0)
+        values = searched.lines.values[self._index]
         shares = [
-            Share(feature.name, name, value, searched.weights[feature.name][name])
+            Share(feature.name, name, value, weight)
             for feature in searched.features
-            for name, value in zip(feature.plugin.weights(), values[feature.columns].tolist())
+            for name, value, weight in zip(
+                feature.plugin.weights(),
+                values[feature.columns].tolist(),
+                searched.weights[feature.columns].tolist(),
+            )
         ]
-        pairs = searched.batch.options.pair[searched.derivations.options.take(self._parts).values]
+        pairs = searched.batch.options.pair[searched.lines.options.row(self._index)]
         penalties = searched.batch.penalties[
             pairs[pairs >= len(searched.batch.rows)] - len(searched.batch.rows)
         ]

@@ -1,4 +1,4 @@
-"""From lines of text to translations, and from a dev set to weights."""
+"""From lines of text to translations."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from phraseloom.pieces import combine
 from phraseloom.scoring import Scoring
 from phraseloom.source import Reader, Source
 from phraseloom.table import PhraseTable
-from phraseloom.text import Text
 from phraseloom.translation import Searched, Translation
 from phraseloom.trees import Trees
 from phraseloom.weighted import TrainedFeature, Weights
@@ -50,16 +49,16 @@ class Translator:
         batch = Lookup(self.table, self.index, self.features, weights, self.decoder).batch(source)
         return batch, self.decoder.search(batch, Scoring(batch, self.features, weights), nbest)
 
-    def search_all(self, source: Source, weights: Array, nbest: int, workers: Workers) -> Derivations:
-        """Search any number of sentences, in batches."""
+    def candidates(
+        self, pieces: Source, starts: Array, weights: Array, nbest: int, workers: Workers
+    ) -> Derivations:
+        """For tuning: the best translations of whole lines, from the pieces that `Reader.read` gave."""
 
         def search(rows: range) -> Derivations:
-            _, found = self.search(source.take(rows), weights, nbest)
-            return attrs.evolve(found, sentence=found.sentence + rows.start, text=found.text.compact())
+            lines = self._search_lines(pieces, starts, rows, weights, nbest, None).lines
+            return attrs.evolve(lines, sentence=lines.sentence + rows.start)
 
-        return Derivations.concatenate(
-            list(workers.map(search, _batches(source.units.lengths, workers.jobs)))
-        )
+        return Derivations.concatenate(list(workers.map(search, _batches(pieces, starts, workers.jobs))))
 
     def translate(
         self, lines: Sequence[str] | Trees, first_line: int, weights: Weights, nbest: int, workers: Workers
@@ -69,34 +68,41 @@ class Translator:
         vector = self.vector(weights)
 
         def translate(rows: range) -> list[list[Translation]]:
-            first, last = int(starts[rows.start]), int(starts[rows.stop])
-            wanted = max(nbest, self.reranker.nbest if self.reranker else 1)
-            batch, found = self.search(pieces.take(range(first, last)), vector, wanted)
-            merits = self.reranker.merits(batch, found) if self.reranker else found.scores
-            order = np.lexsort((-merits, found.sentence))
-            owners, parts = combine(
-                found.sentence, merits[order], starts[rows.start : rows.stop + 1] - first, nbest
-            )
-            parts = Ragged(order[parts.values], parts.offsets)
-            words = found.text.ids.take(parts.values)
-            joined = Text(Ragged(words.values, words.offsets[parts.offsets]), found.text.vocabulary).compact()
-            scores = np.add.reduceat(found.scores[parts.values], parts.offsets[:-1]).tolist()
-            searched = Searched(batch, found, parts, self.features, weights)
+            searched = self._search_lines(pieces, starts, rows, vector, nbest, self.reranker)
+            found, texts = searched.lines, self.reader.target.join(searched.lines.text).lines()
             # Different units may join into the same text.
             distinct: list[dict[str, Translation]] = [{} for _ in rows]
-            for index, (owner, text) in enumerate(
-                zip(owners.tolist(), self.reader.target.join(joined).lines())
+            for index, (row, text, score) in enumerate(
+                zip(found.sentence.tolist(), texts, found.scores.tolist())
             ):
-                distinct[owner].setdefault(text, Translation(text, scores[index], searched, index))
+                distinct[row].setdefault(text, Translation(text, score, searched, index))
             return [list(translations.values()) for translations in distinct]
 
-        lengths = np.diff(pieces.units.ids.offsets[starts])
-        for done in workers.map(translate, _batches(lengths, workers.jobs)):
+        for done in workers.map(translate, _batches(pieces, starts, workers.jobs)):
             yield from done
 
+    def _search_lines(
+        self,
+        pieces: Source,
+        starts: Array,
+        rows: range,
+        weights: Array,
+        nbest: int,
+        reranker: Reranker | None,
+    ) -> Searched:
+        starts = starts[rows.start : rows.stop + 1]
+        wanted = max(nbest, reranker.nbest if reranker else 1)
+        batch, found = self.search(pieces.take(range(starts[0], starts[-1])), weights, wanted)
+        merits = reranker.merits(batch, found) if reranker else found.scores
+        order = np.lexsort((-merits, found.sentence)) if reranker else np.arange(len(merits))
+        owners, parts = combine(found.sentence, merits[order], starts - starts[0], nbest)
+        parts = Ragged(order[parts.values], parts.offsets)
+        return Searched(batch, found, parts, found.joined(owners, parts), self.features, weights)
 
-def _batches(lengths: Array, jobs: int) -> list[range]:
+
+def _batches(pieces: Source, starts: Array, jobs: int) -> list[range]:
     """Equal batches, the same number for each worker. No translation depends on what it is batched with."""
+    lengths = np.diff(pieces.units.ids.offsets[starts])
     total, (fewest, most) = lengths.sum() + len(lengths), _WORDS_PER_BATCH
     count = min(jobs * (total // (jobs * most) + 1), total // fewest + 1)
     return shards(lengths + 1, total / count + 1)

@@ -28,9 +28,9 @@ from phraseloom.api import (
     Scoring,
     kernel,
 )
+from phraseloom.plugins.decoders.beam import STACKS_PER_CALL, next_stack, search
 from phraseloom.plugins.decoders.moves import aim, enter, extend
 from phraseloom.plugins.decoders.space import Space
-from phraseloom.plugins.decoders.stacks import STACKS_PER_CALL, next_stack, search
 
 _BUCKETS = 160
 _BUCKETS_PER_UNIT = 24
@@ -42,7 +42,7 @@ class Cube(Decoder):
 
     beam: Hypotheses kept in each stack.
     threshold: Hypotheses this far below the best of their stack are dropped; inf keeps them. Its unit is
-        the sum of the absolute weights, so scaling the weights changes nothing.
+        the sum of the absolute weights, so it suits weights of any size.
     """
 
     beam: int = attrs.field(default=50, validator=attrs.validators.ge(1))

@@ -31,7 +31,7 @@ def enter(space: Space, edge: Record, states: Array) -> bool:
     """Run the span steps of an edge, leaving their states in `states`. False if one refuses."""
     stepper, node = space.stepper, space.nodes.records[np.uint32(edge.node)]
     at = stepper.cursor[0]
-    at.option, at.pair = space.chart.choices[np.uint32(edge.first)].option, at.lead
+    at.option = at.pair = -1
     for feature in range(len(states)):
         states[feature] = space.nodes.states[np.uint32(edge.node), feature]
     edge.score = node.score + advance(stepper, stepper.span, states)

@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 from phraseloom.api import Array, Batch, Decoder, Derivations, Scoring, kernel
+from phraseloom.plugins.decoders.beam import STACKS_PER_CALL, next_stack, search
 from phraseloom.plugins.decoders.moves import aim, enter, extend
 from phraseloom.plugins.decoders.space import Space
-from phraseloom.plugins.decoders.stacks import STACKS_PER_CALL, next_stack, search
 
 
 @attrs.frozen(kw_only=True)

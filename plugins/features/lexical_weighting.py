@@ -9,6 +9,7 @@ import numpy as np
 
 from phraseloom.api import (
     EMPTY_HASH,
+    PAIR_SCORES,
     POSITION,
     Array,
     Corpus,
@@ -48,7 +49,6 @@ class LexicalWeighting(Feature):
     """
 
     needs = ("phrase pairs", "word links")
-    scores_extras = False
 
     links: Literal["commonest", "maximum"] = attrs.field(
         default="commonest", validator=attrs.validators.in_(("commonest", "maximum"))
@@ -80,7 +80,7 @@ class LexicalWeighting(Feature):
 
         training.workers.run(score, shards(len(table), 1 << 16), "Weighing words")
         training.workers.run(rescore, shards(len(phrases.varied), 1 << 13))
-        return {"lexicon": lexicon, "pair-scores": scores}
+        return {"lexicon": lexicon, PAIR_SCORES: scores}
 
 
 class _Side(NamedTuple):

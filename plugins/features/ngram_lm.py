@@ -86,21 +86,14 @@ def write_arpa(learned: Learned, path: Path) -> None:
     arpa.write(_model(learned), path)
 
 
-def _read_only(array: Array) -> Array:
-    """Kernels compile once if a fresh array has the type of one that is mapped from a saved model."""
-    view = array.view(np.ndarray)
-    view.flags.writeable = False
-    return view
-
-
 def _model(learned: Learned) -> Model:
-    return Model(learned["vocabulary"], _read_only(learned["cells"]))
+    return Model(learned["vocabulary"], learned["cells"])
 
 
 def _numbers(learned: Learned, vocabulary: Vocabulary) -> tuple[Array, Array]:
     """The model's numbers for the target words of the corpus, and for those that a vocabulary adds."""
-    known = _read_only(learned["numbers"])
-    return known, _model(learned).numbers(vocabulary.words[len(known) :])
+    known = learned["numbers"]
+    return known, _model(learned).numbers([vocabulary[word] for word in range(len(known), len(vocabulary))])
 
 
 class _Search(NamedTuple):

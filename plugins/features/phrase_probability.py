@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Feature, Learned, PipelineError, Training
+from phraseloom.api import PAIR_SCORES, Array, Feature, Learned, PipelineError, Training
 
 DIRECTIONS = ("source-given-target", "target-given-source")
 
@@ -33,8 +33,6 @@ class PhraseProbability(Feature):
     smoothing: How the counts of rare pairs are discounted: none, good-turing or kneser-ney.
     extra_scores: How many more scores each pair of an imported table has, such as an old table's 2.718.
     """
-
-    scores_extras = False
 
     smoothing: Literal["none", "good-turing", "kneser-ney"] = attrs.field(
         default="kneser-ney", validator=attrs.validators.in_(("none", "good-turing", "kneser-ney"))
@@ -70,7 +68,7 @@ class PhraseProbability(Feature):
             scores[rows, 1] = floored_log(kept / np.bincount(source, counts).take(source))
 
         training.workers.run(score, runs, "Scoring phrases")
-        return {"pair-scores": scores}
+        return {PAIR_SCORES: scores}
 
 
 def _times_seen(counts: Array) -> Array:

@@ -22,10 +22,9 @@ from phraseloom.api import (
     push,
     top,
 )
-from phraseloom.plugins.reordering.orientations import orientation_scores
+from phraseloom.plugins.reordering.orientations import LEFT, MONO, RIGHT, SWAP, orientation_scores
 
 _NAMES = {"msd": ("monotone", "swap", "discontinuous"), "mslr": ("monotone", "swap", "left", "right")}
-_MONOTONE, _SWAP, _LEFT, _RIGHT = range(4)
 _HALF, _LOW = 32, (1 << 32) - 1
 
 
@@ -44,7 +43,7 @@ class LexicalisedReordering(Reordering):
 
     model: Literal["word", "phrase", "hierarchical"] = "hierarchical"
     orientations: Literal["msd", "mslr"] = "mslr"
-    smoothing: float = attrs.field(default=0.5, validator=attrs.validators.gt(0))
+    smoothing: float = attrs.field(default=0.5, validator=[attrs.validators.gt(0), attrs.validators.le(1e6)])
     moses_quirks: bool = False
 
     def weights(self) -> dict[str, float]:
@@ -94,10 +93,10 @@ def _orient(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
     backward = forward = _orientation(move.previous_start, move.previous_end, move)
     if data.hierarchical:
         # A gap that is still open may yet be filled by the block that starts with this phrase.
-        if forward == _RIGHT and not move.covered[np.uint64(move.previous_end)]:
-            forward = _MONOTONE
-        elif forward == _LEFT and not move.covered[np.uint64(move.previous_start - 1)]:
-            forward = _SWAP
+        if forward == RIGHT and not move.covered[np.uint64(move.previous_end)]:
+            forward = MONO
+        elif forward == LEFT and not move.covered[np.uint64(move.previous_start - 1)]:
+            forward = SWAP
         if stack:
             block = top(move.stacks, stack)
             backward = _orientation(block >> _HALF, block & _LOW, move)
@@ -114,14 +113,14 @@ def _orient(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
 def _choose(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
     backward, pair = np.uint64(state >> _HALF), np.uint64(move.pair)
     correction = float(data.backward[pair, backward]) - float(data.backward[np.uint64(move.lead), backward])
-    return ((state >> _HALF, correction),), data.forward[pair] << _HALF | state & _LOW
+    return ((state >> _HALF, correction),), np.int64(data.forward[pair]) << _HALF | state & _LOW
 
 
 @kernel(inline=True)
 def _orientation(start: Int, end: Int, move: Move) -> int:
     if move.start >= end:
-        return _MONOTONE if move.start == end else _RIGHT
-    return _SWAP if move.end == start else _LEFT
+        return MONO if move.start == end else RIGHT
+    return SWAP if move.end == start else LEFT
 
 
 @kernel(inline=True)

@@ -25,8 +25,13 @@ def last_units(text: Text) -> Array:
 
     The mark of a line that starts without a capital is set apart too, so that it can't sway the translation.
     """
-    starts = line_starts(text.ids)
-    return _last_units(traits(text), starts) | (starts & text.vocabulary.where(SMALL.__eq__)[text.ids.values])
+    return _last_units(traits(text), line_starts(text.ids)) | small_starts(text)
+
+
+def small_starts(text: Text) -> Array:
+    """Whether each unit is the mark of a line that starts without a capital."""
+    marks: Array = line_starts(text.ids) & (text.ids.values == text.vocabulary.index.get(SMALL, -1))
+    return marks
 
 
 def openings(text: Text) -> tuple[Array, Array]:

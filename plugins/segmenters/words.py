@@ -52,6 +52,9 @@ class Words(Segmenter):
     def sentence_ends(self, learned: Learned, text: Text) -> Array:
         return sentences.last_units(text.compact())
 
+    def fixed_units(self, learned: Learned, text: Text) -> Array:
+        return sentences.small_starts(text.compact())
+
 
 def _units(learned: Learned, text: Text, entries: Text) -> Text:
     """The units of a text, in their written case, given the pieces of each of its words."""

@@ -59,6 +59,8 @@ def test_only_changed_stages_run_again_and_damaged_ones_are_rebuilt(stage_cache,
 
 def test_the_cache_keeps_to_its_limit(stage_cache, monkeypatch):
     monkeypatch.setenv("PHRASELOOM_CACHE_GB", str(2**-13))
+    stage_cache.mkdir(parents=True)
+    (stage_cache / ".DS_Store").touch()
     Pipeline.preset().remove("mira").train(TRAIN)
     assert 0 < sum(map(len, contents(stage_cache).values())) <= 2**17
 
@@ -201,3 +203,19 @@ def test_a_line_of_any_length_is_translated_whole(pattern):
     model = listed_model({("a", "x"): 1}, "distortion", "cube")
     line = " ".join([pattern] * 5 * LONGEST_PIECE)
     assert model.translate(line) == line.replace("a", "x")
+
+
+def test_the_mark_of_a_small_letter_is_never_translated():
+    pairs = [*phrasebook("train"), *[("hola", "Junk hello.")] * 3]
+    model = Pipeline.preset().remove("mira").train(Corpus.from_pairs(pairs))
+    translation = model.explain("no quiero una maleta.")
+    assert translation.text == model.translate("No quiero una maleta.").replace("I ", "i ", 1)
+    assert translation.score > -100
+
+
+def test_faults_of_tuning_are_found_before_training(stage_cache):
+    with pytest.raises(PhraseloomError, match="dev set has no pair"):
+        Pipeline.preset().train(TRAIN, Corpus.from_pairs([("", "a")]))
+    with pytest.raises(PhraseloomError, match="weight above 0"):
+        Pipeline.preset().set("bleu", weight=0).train(TRAIN, DEV)
+    assert not stage_cache.exists()

@@ -1,4 +1,5 @@
 import math
+import pickle
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -13,11 +14,16 @@ from toys import WholeLines
 DEFAULT = Pipeline.preset()
 
 
+class Handmade(Feature):
+    def __init__(self, size=1):
+        self.size = size
+
+
 @pytest.mark.parametrize("name", presets())
 def test_presets_are_complete(name):
     pipeline = Pipeline.preset(name)
     pipeline.check([Aligner] if name == "align" else [Extractor, Decoder])
-    assert Pipeline.from_dict(pipeline.to_dict()) == pipeline
+    assert Pipeline.from_dict(pipeline.to_dict()) == pickle.loads(pickle.dumps(pipeline)) == pipeline
 
 
 @pytest.mark.parametrize(
@@ -31,6 +37,8 @@ def test_presets_are_complete(name):
         (lambda: DEFAULT.set("ngram-lm", order=4.5), "ngram-lm.order must be a whole number, not 4.5"),
         (lambda: DEFAULT.set("ngram-lm", order=True), "whole number"),
         (lambda: DEFAULT.set("ngram-lm", order=11), "ngram-lm: 'order' must be <= 10"),
+        (lambda: DEFAULT.set("cube", beam=math.inf), "whole number"),
+        (lambda: Pipeline([Handmade(3)]), "attrs.frozen"),
         (lambda: DEFAULT.set("cube", threshold="nan"), "must be a number"),
         (lambda: DEFAULT.set("lexicalised-reordering", model="hier"), "word or phrase or hierarchical"),
         (lambda: DEFAULT.set("stack", beam=3), "has no plugin 'stack'"),

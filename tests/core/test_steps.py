@@ -117,3 +117,24 @@ def test_bad_pair_scores_are_refused(scores, message):
 
     with pytest.raises(PhraseloomError, match=f"broken: score_pairs .*{message}"):
         listed_model(TABLE, Broken, "cube")
+
+
+def peeks(data, state, move):
+    return len(move.words) + move.pair + move.option + 3, state
+
+
+@modes
+def test_a_span_step_is_shown_no_option(compiled):
+    translation = model_with(Steps(span=peeks, compiled=compiled)).explain("a b")
+    assert [share.value for share in translation.shares if share.feature == "probe"] == [2]
+    assert sum(share.score for share in translation.shares) == pytest.approx(translation.score)
+
+
+def test_a_step_may_not_freeze_an_array_around_it():
+    table = np.ones(3)
+
+    def step(data, state, move):
+        return table[move.start], state
+
+    with pytest.raises(PhraseloomError, match="Pass that as `data`"):
+        model_with(Steps(option=step)).translate("a")

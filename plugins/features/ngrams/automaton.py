@@ -178,7 +178,6 @@ def build(ngrams: Ngrams) -> Model:
         _place_heads(level, shorter, blocks, cells)
         _add_successors(level, shorter.state, blocks.state, cells)
         shorter = blocks
-    cells.flags.writeable = False
     return Model(ngrams.vocabulary, cells)
 
 
