@@ -17,7 +17,7 @@ from phraseloom.arrays import (
 )
 from phraseloom.batch import Batch, Options
 from phraseloom.candidates import Candidates
-from phraseloom.console import counted, notice, progress_bars
+from phraseloom.console import counted, log, notice, progress_bars
 from phraseloom.corpus import Corpus
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
@@ -33,6 +33,7 @@ from phraseloom.hooks import (
     Learned,
     Marker,
     Metric,
+    Parser,
     Plugin,
     Reordering,
     Reranker,
@@ -57,6 +58,7 @@ from phraseloom.steps import REFUSE, Move, Scores, Steps
 from phraseloom.table import BOX, Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
 from phraseloom.training import Training
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES
 from phraseloom.workers import Workers, shards
 
@@ -70,6 +72,8 @@ __all__ = [
     "POSITION",
     "POSSIBLE",
     "REFUSE",
+    "SOURCE_TREES",
+    "TARGET_TREES",
     "Aligner",
     "Alignment",
     "Array",
@@ -95,6 +99,7 @@ __all__ = [
     "Move",
     "Occurrences",
     "Options",
+    "Parser",
     "Paths",
     "PhraseTable",
     "PhraseloomError",
@@ -118,6 +123,8 @@ __all__ = [
     "Symmetriser",
     "Text",
     "Training",
+    "Tree",
+    "Trees",
     "Tuner",
     "Vocabulary",
     "Workers",
@@ -136,6 +143,7 @@ __all__ = [
     "intrinsic",
     "kernel",
     "lengths_of",
+    "log",
     "look",
     "notice",
     "number_keys",

@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged
+from phraseloom.errors import InputError
 from phraseloom.text import Text
 
 SOURCE_TREES, TARGET_TREES = "source trees", "target trees"
 """What a plugin lists in `needs` to be given trees."""
 
+LARGEST, DEEPEST = 10_000, 400
+"""The most words and the most levels in a tree."""
+
+
+class TreeError(InputError):
+    """What is wrong with one of several trees."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = row, cause
+
+    def __str__(self) -> str:
+        return f"Tree {self.row + 1}: {self.cause}"
+
 
 class Tree(NamedTuple):
-    """A sentence's dependencies, its constituents, or both. No string is empty or has whitespace."""
+    """A sentence's dependencies, its constituents, or both."""
 
     words: Sequence[str]
     tags: Sequence[str]  # the part of speech of each word
@@ -29,7 +46,10 @@ class Tree(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Trees:
-    """A tree for each sentence. Each column has a row for each, with the field of `Tree` of the same name."""
+    """A tree for each sentence. Each column has a row for each, with the field of `Tree` of the same name.
+
+    No string is empty or has whitespace. A sentence may have several roots, or neither heads nor spans.
+    """
 
     words: Text
     tags: Text
@@ -41,15 +61,21 @@ class Trees:
 
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> Trees:
-        words, tags, lemmas, heads, relations, spans, labels = list(zip(*trees)) or [()] * len(Tree._fields)
+        """Check some trees, which kernels trust from here on. A word with spaces becomes several."""
+        checked = []
+        for row, tree in enumerate(trees):
+            if cause := _column_fault(tree) or _head_fault(tree.heads) or _span_fault(tree):
+                raise TreeError(row, cause)
+            checked.append(tree if " ".join(tree.words).split() == list(tree.words) else _unspaced(tree))
+        words, tags, lemmas, heads, relations, spans, labels = list(zip(*checked)) or [()] * len(Tree._fields)
         return cls(
-            Text.from_sentences(words),
-            Text.from_sentences(tags),
-            Text.from_sentences(lemmas),
+            _column(words),
+            _column(tags),
+            _column(lemmas),
             Ragged.from_rows(heads, np.int16),
-            Text.from_sentences(relations),
+            _column(relations),
             Ragged.from_rows([[edge for span in row for edge in span] for row in spans], np.int16),
-            Text.from_sentences(labels),
+            _column(labels),
         )
 
     def __len__(self) -> int:
@@ -74,3 +100,74 @@ class Trees:
     @property
     def columns(self) -> tuple[Text | Ragged, ...]:
         return attrs.astuple(self, recurse=False)
+
+
+def _column(rows: Iterable[Sequence[str]]) -> Text:
+    text = Text.from_sentences(rows)
+    tidy = Text.from_sentences(
+        ["_".join(unicodedata.normalize("NFC", word).split()) or "_"] for word in text.vocabulary.words
+    )
+    return text.renumber(tidy.ids.values, tidy.vocabulary)
+
+
+def _column_fault(tree: Tree) -> str | None:
+    size = len(tree.words)
+    if len(" ".join(tree.words).split()) > LARGEST or size > LARGEST:
+        return f"a tree may have at most {LARGEST:,} words."
+    if len(tree.tags) != size or {len(tree.lemmas), len(tree.heads)} - {0, size}:
+        return "its tags, lemmas or heads aren't one for each word."
+    if len(tree.relations) != len(tree.heads) or len(tree.labels) != len(tree.spans):
+        return "each head needs a relation, and each span a label."
+    return None
+
+
+def _head_fault(heads: Sequence[int]) -> str | None:
+    if heads and not -1 <= min(heads) <= max(heads) < len(heads):
+        word = next(word for word, head in enumerate(heads) if not -1 <= head < len(heads))
+        return f"the head of word {word + 1} is {heads[word] + 1}, but the last word is {len(heads)}."
+    above = set(heads) - {-1}  # The words with something ever further below them.
+    for _ in range(DEEPEST):
+        if not above:
+            return None
+        below, above = above, {heads[word] for word in above} - {-1}
+        if len(above) == len(below):
+            return f"the heads form a cycle through word {min(above) + 1}."
+    return f"a tree may be at most {DEEPEST} levels deep."
+
+
+def _span_fault(tree: Tree) -> str | None:
+    ends, last = [len(tree.words)], 0
+    for start, end in tree.spans:
+        while len(ends) > 1 and ends[-1] <= start:
+            ends.pop()
+        if not last <= start < end <= ends[-1]:
+            return f"the span ({start}, {end}) is empty, out of order, or not inside its parent."
+        if len(ends) > DEEPEST:
+            return f"a tree may be at most {DEEPEST} levels deep."
+        ends.append(end)
+        last = start
+    return None
+
+
+def _unspaced(tree: Tree) -> Tree:
+    """Split words at whitespace, hanging later parts from the first, and drop those that are nothing else."""
+    parts = [word.split() for word in tree.words]
+    places = list(accumulate(map(len, parts), initial=0))
+    owners = [word for word, own in enumerate(parts) for _ in own]
+    heads, relations = [], []
+    for place, word in enumerate(owners if tree.heads else ()):
+        head, relation = (tree.heads[word], tree.relations[word]) if place == places[word] else (word, "flat")
+        while head >= 0 and not parts[head]:
+            head = tree.heads[head]
+        heads.append(places[head] if head >= 0 else -1)
+        relations.append(relation)
+    kept = [n for n, (start, end) in enumerate(tree.spans) if places[start] < places[end]]
+    return Tree(
+        [part for own in parts for part in own],
+        [tree.tags[word] for word in owners],
+        [tree.lemmas[word] for word in owners if tree.lemmas],
+        heads,
+        relations,
+        [(places[tree.spans[n][0]], places[tree.spans[n][1]]) for n in kept],
+        [tree.labels[n] for n in kept],
+    )
