@@ -105,6 +105,16 @@ def times(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def larger(typing: Any, first: Any, second: Any) -> Any:
+    """`larger(first, second)`, lane by lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return first(first, second), generate
+
+
+@intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     """`total(lanes)`: their sum, as a float32."""
     from numba import types

@@ -12,7 +12,7 @@ import numpy as np
 from phraseloom.api import Array, Symmetriser, kernel
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, grid_of, normalise
-from phraseloom.plugins.aligners.classic.table import Prior
+from phraseloom.plugins.aligners.classic.table import Smoothing
 from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 _NULL = 0.08
@@ -24,7 +24,7 @@ class DiagonalModel(Model):
     """A link weighs `exp(-tension * distance)`, where that is between its words' relative positions."""
 
     title = "Diagonal model"
-    prior = Prior(each=0.01, variational=True)
+    smoothing = Smoothing(each=0.01, variational=True)
 
     tension: float = 4.0
 
@@ -93,7 +93,7 @@ def _total_distance(grids: Grids) -> float:
 
 @attrs.frozen(kw_only=True)
 class Diagonal(ClassicAligner):
-    """The model of `fast_align -d -o -v`, which favours links near the diagonal (Dyer, Chahuneau and Smith 2013).
+    """The model of `fast_align -d -o -v`, which favours links near the diagonal (Dyer et al. 2013).
 
     It learns how strongly to favour them, and estimates translation probabilities by variational Bayes.
 

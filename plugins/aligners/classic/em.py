@@ -15,7 +15,7 @@ import numpy as np
 
 from phraseloom.api import Aligner, Alignment, Array, Corpus, Learned, Ragged, Training, shards
 from phraseloom.plugins.aligners.classic.grids import Grids, add_posteriors, alignment_of, look_up, pick_links
-from phraseloom.plugins.aligners.classic.table import FLOOR, FORWARD, REVERSE, Prior, Table
+from phraseloom.plugins.aligners.classic.table import FLOOR, FORWARD, REVERSE, Smoothing, Table
 from phraseloom.plugins.aligners.lexicon import Lexicon
 
 Tallies: TypeAlias = Sequence[Array]
@@ -31,7 +31,7 @@ class Model(ABC):
     """One direction's parameters other than the translation table. Its fields are saved, so are arrays."""
 
     title: ClassVar[str]
-    prior: ClassVar[Prior] = Prior()
+    smoothing: ClassVar[Smoothing] = Smoothing()
 
     @abstractmethod
     def infer(self, grids: Grids) -> Any:
@@ -59,7 +59,7 @@ class Em:
 
     def __init__(self, training: Training) -> None:
         self.corpus, self.workers = training.corpus, training.workers
-        self.table, self.cells = Table.of(self.corpus, self.workers)
+        self.table, self.cells = Table.of(self.corpus, self.workers, training.priors)
         self.counts = np.zeros(self.table.probabilities.shape)
         self._priors = training.priors
         self._shards = [
@@ -96,7 +96,7 @@ class Em:
                     total += tally
         known = self.table.find(self._priors.source, self._priors.target)
         np.add.at(self.counts, known, self._priors.counts[:, None])
-        self.table.estimate(self.counts, null_counts, models[0].prior, self.workers)
+        self.table.estimate(self.counts, null_counts, models[0].smoothing, self.workers)
         return totals
 
     def finish(self, models: Sequence[Model]) -> tuple[Learned, Alignment]:

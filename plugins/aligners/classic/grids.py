@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import POSITION, Alignment, Array, Corpus, Int, Ragged, kernel
+from phraseloom.api import POSITION, Alignment, Array, Corpus, Int, Ragged, kernel, prefetch
 from phraseloom.plugins.aligners.classic.table import FLOOR, FORWARD, REVERSE, Table
 from phraseloom.plugins.aligners.posteriors import Posteriors
 
 _LEAST_CANDIDATE = 0.025
+_AHEAD = np.uint64(48)
+"""How many cells ahead an entry is fetched."""
 
 
 class Grids(NamedTuple):
@@ -64,22 +66,27 @@ def look_up(table: Table, corpus: Corpus, entries: Ragged) -> tuple[Grids, Grids
 
 @kernel
 def _gather(probabilities: Array, entries: Array, forward: Grids, reverse: Grids) -> None:
+    last = np.uint64(len(entries) - 1)
     for pair in range(len(forward.scores)):
         grid, cell = grid_of(forward, pair), np.uint64(forward.cells.offsets[pair])
         for i in range(len(grid.given)):
             for j in range(len(grid.generated)):
-                grid.cells[j, i] = probabilities[entries[cell], FORWARD]
-                reverse.cells.values[cell] = probabilities[entries[cell], REVERSE]
+                prefetch(probabilities, 2 * np.int64(entries[min(cell + _AHEAD, last)]))
+                entry = entries[cell]
+                grid.cells[j, i] = probabilities[entry, FORWARD]
+                reverse.cells.values[cell] = probabilities[entry, REVERSE]
                 cell += np.uint64(1)
 
 
 @kernel
 def add_posteriors(counts: Array, entries: Array, forward: Grids, reverse: Grids) -> None:
     """Add each cell to the counts of its entry."""
+    last = np.uint64(len(entries) - 1)
     for pair in range(len(forward.scores)):
         grid, cell = grid_of(forward, pair), np.uint64(forward.cells.offsets[pair])
         for i in range(len(grid.given)):
             for j in range(len(grid.generated)):
+                prefetch(counts, 2 * np.int64(entries[min(cell + _AHEAD, last)]))
                 entry = entries[cell]
                 counts[entry, FORWARD] += grid.cells[j, i]
                 counts[entry, REVERSE] += reverse.cells.values[cell]

@@ -61,7 +61,7 @@ def weigh_positions(grids: Grids, table: Array, given: Bins, generated: Bins) ->
             row, part = matrix[generated.numbers[start + j]], generated.shares[start + j]
             for i in range(len(grid.given)):
                 grid.cells[j, i] *= row[numbers[i]] * parts[i] * part
-            grid.nulls[j] *= row[BINS] * part
+            grid.nulls[j] *= row[BINS]
 
 
 def count_positions(grids: Grids) -> Array:

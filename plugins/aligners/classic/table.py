@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Float, Ragged, Workers, kernel, offsets_of, shards
+from phraseloom.api import Array, Corpus, Float, Priors, Ragged, Workers, kernel, offsets_of, shards
 from phraseloom.plugins.aligners.lexicon import Counts, membership, sparse
 
 FORWARD, REVERSE = 0, 1
@@ -21,6 +21,7 @@ FLOOR = 1e-12
 """The least probability, which is also that of anything unseen."""
 
 _SHARD_CELLS, _SHARD_ENTRIES = 2e6, 5e5
+_NO_PRIORS = Priors.none()
 
 
 class Table(NamedTuple):
@@ -32,8 +33,10 @@ class Table(NamedTuple):
     source_nulls: Array
 
     @classmethod
-    def of(cls, corpus: Corpus, workers: Workers) -> tuple[Table, Ragged]:
-        """A uniform table of the words that meet, and the corpus's `cells`."""
+    def of(cls, corpus: Corpus, workers: Workers, priors: Priors = _NO_PRIORS) -> tuple[Table, Ragged]:
+        """A uniform table of the words that meet or have a prior, and the corpus's `cells`."""
+        from scipy.sparse import coo_array
+
         source, target = corpus.source.ids, corpus.target.ids
         sizes = len(corpus.target.vocabulary), len(corpus.source.vocabulary)
         tokens = membership(source.values, sizes[REVERSE]).T.tocsr()
@@ -41,11 +44,13 @@ class Table(NamedTuple):
         occurrences = Ragged(tokens.indices.astype(np.int64), tokens.indptr.astype(np.int64))
         in_pairs = sparse(Ragged(pairs[occurrences.values], occurrences.offsets), len(corpus))
         sentences = sparse(target, sizes[FORWARD])
+        known = coo_array((priors.counts, (priors.source, priors.target)), shape=sizes[::-1]).tocsr()
         parts = shards(tokens @ widths, _SHARD_CELLS)
 
         def meet(words: range) -> Ragged:
             met = in_pairs[words.start : words.stop] @ sentences
             met.sort_indices()
+            met += known[words.start : words.stop]
             return Ragged(met.indices.astype(np.int32, copy=False), met.indptr.astype(np.int64))
 
         def number(words: range) -> None:
@@ -95,21 +100,25 @@ class Table(NamedTuple):
         """A value for each entry, as a matrix of source words by target words."""
         return sparse(self.targets, len(self.target_nulls) - 1, values)
 
-    def estimate(self, counts: Array, null_counts: list[Array], prior: Prior, workers: Workers) -> None:
+    def estimate(
+        self, counts: Array, null_counts: list[Array], smoothing: Smoothing, workers: Workers
+    ) -> None:
         """The M step, in place, from float64 counts that are laid out as the probabilities are."""
         totals = np.zeros(self.targets.size), np.zeros(len(self.target_nulls) - 1)
-        _add_totals(self.targets, counts, prior.each, *totals)
-        scales = [_scales(total, prior) for total in totals]
+        _add_totals(self.targets, counts, smoothing.each, *totals)
+        scales = [_scales(total, smoothing) for total in totals]
         workers.run(
-            lambda words: _estimate(self, words.start, words.stop, counts, prior, *scales),
+            lambda words: _estimate(self, words.start, words.stop, counts, smoothing, *scales),
             shards(self.targets.lengths, _SHARD_ENTRIES),
         )
         for nulls, found in zip(self.nulls, null_counts):
-            weights = _weights(found[:-1] + prior.each, prior)
-            nulls[:-1] = (weights * _scales((found[:-1] + prior.each).sum(keepdims=True), prior)).clip(FLOOR)
+            weights = _weights(found[:-1] + smoothing.each, smoothing)
+            nulls[:-1] = (
+                weights * _scales((found[:-1] + smoothing.each).sum(keepdims=True), smoothing)
+            ).clip(FLOOR)
 
 
-class Prior(NamedTuple):
+class Smoothing(NamedTuple):
     """How counts become probabilities. The defaults give maximum likelihood."""
 
     each: float = 0.0  # added to the count of each entry
@@ -117,14 +126,14 @@ class Prior(NamedTuple):
     variational: bool = False  # whether a count `c` weighs `exp(digamma(c))`, which is about `c - 0.5`
 
 
-def _weights(counts: Array, prior: Prior) -> Array:
+def _weights(counts: Array, smoothing: Smoothing) -> Array:
     weights = np.empty_like(counts)
-    _weigh_all(counts, prior.variational, weights)
+    _weigh_all(counts, smoothing.variational, weights)
     return weights
 
 
-def _scales(totals: Array, prior: Prior) -> Array:
-    return 1 / _weights(totals + prior.spare, prior).clip(FLOOR)
+def _scales(totals: Array, smoothing: Smoothing) -> Array:
+    return 1 / _weights(totals + smoothing.spare, smoothing).clip(FLOOR)
 
 
 @kernel(inline=True)
@@ -155,13 +164,13 @@ def _add_totals(targets: Ragged, counts: Array, each: float, source: Array, targ
 
 @kernel
 def _estimate(
-    table: Table, start: int, stop: int, counts: Array, prior: Prior, source: Array, target: Array
+    table: Table, start: int, stop: int, counts: Array, smoothing: Smoothing, source: Array, target: Array
 ) -> None:
     words, offsets = table.targets
     for word in range(start, stop):
         for entry in range(np.uint64(offsets[word]), np.uint64(offsets[word + 1])):
-            forward = _weigh(counts[entry, FORWARD] + prior.each, prior.variational) * source[word]
-            reverse = _weigh(counts[entry, REVERSE] + prior.each, prior.variational)
+            forward = _weigh(counts[entry, FORWARD] + smoothing.each, smoothing.variational) * source[word]
+            reverse = _weigh(counts[entry, REVERSE] + smoothing.each, smoothing.variational)
             table.probabilities[entry, FORWARD] = max(forward, FLOOR)
             table.probabilities[entry, REVERSE] = max(reverse * target[np.uint32(words[entry])], FLOOR)
 
