@@ -17,7 +17,7 @@ from phraseloom.plugins.aligners.classic.fertility import Fertility, gain, log_f
 from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
 from phraseloom.plugins.aligners.classic.placement import Placement, place_all, place_cept
 
-_LEAST_RATIO = 1e-4
+_LEAST_RATIO = 1e-3
 _BETTER = 1 + 1e-6
 """The ratio that is worth a step. Rounding can't reach it, so a climb ends."""
 

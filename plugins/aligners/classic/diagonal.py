@@ -9,11 +9,10 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Symmetriser, kernel
+from phraseloom.api import Array, kernel
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, grid_of, normalise
 from phraseloom.plugins.aligners.classic.table import Smoothing
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 _NULL = 0.08
 _TENSIONS = (0.1, 14.0)
@@ -106,6 +105,3 @@ class Diagonal(ClassicAligner):
 
     def fit(self, em: Em) -> Sequence[DiagonalModel]:
         return em.train([DiagonalModel()] * 2, self.rounds)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

@@ -13,10 +13,11 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 import attrs
 import numpy as np
 
-from phraseloom.api import Aligner, Alignment, Array, Corpus, Learned, Ragged, Training, shards
+from phraseloom.api import Aligner, Alignment, Array, Corpus, Learned, Ragged, Symmetriser, Training, shards
 from phraseloom.plugins.aligners.classic.grids import Grids, add_posteriors, alignment_of, look_up, pick_links
 from phraseloom.plugins.aligners.classic.table import FLOOR, FORWARD, REVERSE, Smoothing, Table
 from phraseloom.plugins.aligners.lexicon import Lexicon
+from phraseloom.plugins.aligners.symmetrisers import Posterior
 
 Tallies: TypeAlias = Sequence[Array]
 """The expected counts of a model's own parameters."""
@@ -148,3 +149,6 @@ class ClassicAligner(Aligner):
         table = Table(**learned["table"])
         models = [self.model(**learned[direction]) for direction in ("forward", "reverse")]
         return _align(table, models, corpus, table.cells(corpus))
+
+    def symmetriser(self) -> Symmetriser:
+        return Posterior()

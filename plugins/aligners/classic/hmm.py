@@ -8,7 +8,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Int, Symmetriser, kernel
+from phraseloom.api import Array, Int, kernel
 from phraseloom.plugins.aligners.chain import (
     NULLS,
     Chain,
@@ -20,10 +20,10 @@ from phraseloom.plugins.aligners.chain import (
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
 from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
+from phraseloom.plugins.aligners.classic.table import Smoothing
 from phraseloom.plugins.aligners.forms import WORD
 from phraseloom.plugins.aligners.jumps import DISTANCES, RARE, estimate_jumps, first_jumps
 from phraseloom.plugins.aligners.lanes import LANES, larger, load, plus, spread, store, times, total
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 _NULL = 0.2
 
@@ -33,6 +33,7 @@ class HmmModel(Model):
     """The probability of a jump depends on its length alone."""
 
     title = "HMM"
+    smoothing = Smoothing(spare=30.0)
 
     jumps: Array = attrs.Factory(lambda: first_jumps()[0, : RARE + 1])  # a jump table with no word's own row
 
@@ -149,6 +150,3 @@ class Hmm(ClassicAligner):
     def fit(self, em: Em) -> Sequence[HmmModel]:
         Ibm1(rounds=self.ibm1_rounds).fit(em)
         return em.train([HmmModel()] * 2, self.rounds)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

@@ -7,7 +7,7 @@ from typing import Self
 
 import attrs
 
-from phraseloom.api import Array, Symmetriser
+from phraseloom.api import Array
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, normalise
 from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
@@ -18,7 +18,6 @@ from phraseloom.plugins.aligners.classic.positions import (
     weigh_positions,
     within_lengths,
 )
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 _LEAST_COUNT = 1e-6
 """Added to every count, which leaves unseen lengths uniform."""
@@ -61,6 +60,3 @@ class Ibm2(ClassicAligner):
     def fit(self, em: Em) -> Sequence[Model2]:
         Ibm1(rounds=self.ibm1_rounds).fit(em)
         return em.train([Model2()] * 2, self.rounds)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

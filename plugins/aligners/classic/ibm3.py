@@ -9,7 +9,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Ragged, Symmetriser
+from phraseloom.api import Array, Ragged
 from phraseloom.plugins.aligners.classic.climbing import climb, share_out
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.fertility import (
@@ -29,7 +29,6 @@ from phraseloom.plugins.aligners.classic.positions import (
     weigh_positions,
     within_lengths,
 )
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 _INSERTION = 0.02
 _UNIFORM = 0.2
@@ -41,6 +40,8 @@ UNTRAINED = np.empty(0, np.float32)
 @attrs.frozen(eq=False, kw_only=True)
 class FertilityModel(Model):
     """What Models 3 to 5 share. Each climb starts from the HMM's Viterbi path, under today's translations."""
+
+    smoothing = HmmModel.smoothing
 
     jumps: Array  # the HMM's
     rows: Array  # each given word's row of `fertilities`
@@ -109,6 +110,3 @@ class Ibm3(ClassicAligner):
         sides = em.corpus.source, em.corpus.target
         models = [Model3(jumps=hmm.jumps, rows=fertility_rows(given)) for hmm, given in zip(teachers, sides)]
         return em.train(models, self.rounds, teachers)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

@@ -8,14 +8,13 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Ragged, Symmetriser, Text
+from phraseloom.api import Array, Ragged, Text
 from phraseloom.plugins.aligners.classic.climbing import climb
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.fertility import count_fertilities, estimate_fertilities
 from phraseloom.plugins.aligners.classic.grids import Grids
 from phraseloom.plugins.aligners.classic.ibm3 import UNTRAINED, FertilityModel, Ibm3
 from phraseloom.plugins.aligners.classic.placement import CLASSES, Placement, count_offsets, estimate_offsets
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 from phraseloom.plugins.classes import induce_classes
 
 
@@ -76,6 +75,3 @@ class Ibm4(ClassicAligner):
             for last, given, generated in zip(teachers, classes, reversed(classes))
         ]
         return em.train(models, self.rounds, teachers)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

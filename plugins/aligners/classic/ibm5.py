@@ -7,14 +7,13 @@ from typing import Self
 
 import attrs
 
-from phraseloom.api import Array, Ragged, Symmetriser
+from phraseloom.api import Array, Ragged
 from phraseloom.plugins.aligners.classic.climbing import rescore
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids
 from phraseloom.plugins.aligners.classic.ibm3 import UNTRAINED
 from phraseloom.plugins.aligners.classic.ibm4 import Ibm4, Model4
 from phraseloom.plugins.aligners.classic.placement import Placement, count_offsets, estimate_offsets
-from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -69,6 +68,3 @@ class Ibm5(ClassicAligner):
         ).fit(em)
         models = [Model5(**attrs.asdict(last, recurse=False)) for last in teachers]
         return em.train(models, self.rounds, teachers)
-
-    def symmetriser(self) -> Symmetriser:
-        return GrowDiag()

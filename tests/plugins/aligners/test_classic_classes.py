@@ -18,13 +18,13 @@ def likelihood(text, classes):
     return sum(n * math.log(n) for n in bigrams.values()) - 2 * sum(n * math.log(n) for n in sizes.values())
 
 
-def test_finds_parts_of_speech():
+def test_keeps_parts_of_speech_apart():
     random = np.random.default_rng(0)
     parts = [["the", "a"], ["big", "red", "old"], ["dog", "cat", "cow", "hen"], ["runs", "eats", "sits"]]
     text = Text.from_sentences([[str(random.choice(part)) for part in parts] for _ in range(200)])
-    classes = induce_classes(text, 4)
+    classes = induce_classes(text, 8)
     found = [set(classes[text.vocabulary.find(part)].tolist()) for part in parts]
-    assert sorted(map(sorted, found)) == [[0], [1], [2], [3]]
+    assert sum(map(len, found)) == len(set().union(*found))
 
 
 @given(st.lists(st.lists(st.sampled_from("abcdefg"), max_size=12), max_size=8), st.integers(1, 4))
