@@ -10,7 +10,7 @@ from phraseloom.plugins.aligners.matching.chart import INVERSION, parse
 from phraseloom.plugins.aligners.matching.competitive import link_greedily
 from phraseloom.plugins.aligners.matching.matcher import Matcher
 
-_BEAM = 50
+_BEAM = 3
 
 
 @attrs.frozen(kw_only=True)
@@ -20,11 +20,11 @@ class BilingualBracketing(Matcher):
     The lexicon is learned by competitive linking. Words are judged by how often they were linked, by their
     stems and spelling, and by the links around them. A pair's score is the log odds of its links, per word.
 
-    beam: The items that the parser keeps for each total length of their two spans.
+    beam: The items of each size that the parser keeps, for each word of a pair's longer side.
     longest: The most words a side of a pair that is parsed. Longer pairs are linked competitively.
     """
 
-    beam: int = attrs.field(default=_BEAM, validator=[attrs.validators.ge(1), attrs.validators.le(10_000)])
+    beam: int = attrs.field(default=_BEAM, validator=[attrs.validators.ge(1), attrs.validators.le(100)])
     longest: int = attrs.field(default=60, validator=attrs.validators.ge(1))
 
     def train(self, training: Training) -> tuple[Learned, Alignment]:

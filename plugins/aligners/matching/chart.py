@@ -47,8 +47,9 @@ class Parse(NamedTuple):
 
 
 class _Chart(NamedTuple):
-    """Item `size * beam + place` is one of those with `size` words in all."""
+    """Items are laid out as their keys are: by their number of words, and then by their place in the beam."""
 
+    beam: int
     items: Records  # of _ITEM
     keys: Array  # int64[size, place]: its spans
     merits: Array  # float32[size, place]: its rank, or minus infinity for a free place
@@ -61,7 +62,10 @@ class _Chart(NamedTuple):
 
 
 def parse(corpus: Corpus, gains: Links, beam: int) -> Parse:
-    """The best trees whose leaves are among some links, with gains above 0."""
+    """The best trees whose leaves are among some links, with gains above 0.
+
+    Of each size, `beam` items are kept for each word of the longer side, since as many can be equally good.
+    """
     leaves, pairs = np.empty(len(gains.scores), _LEAF), Ragged(gains.source, gains.offsets).owners
     leaves["gain"], leaves["is_greedy"] = gains.scores, link_greedily(corpus, gains)
     sources, targets = tokens_of(corpus, gains)
@@ -72,9 +76,10 @@ def parse(corpus: Corpus, gains: Links, beam: int) -> Parse:
     leaves["source"], leaves["target"] = sources - source_starts[pairs], targets - target_starts[pairs]
     side = int(max(np.diff(source_starts).max(initial=0), np.diff(target_starts).max(initial=0))) + 1
     chart = _Chart(
-        np.empty(2 * side * beam, _ITEM),
-        np.empty((2 * side, beam), np.int64),
-        np.empty((2 * side, beam), np.float32),
+        beam,
+        np.empty(2 * side * side * beam, _ITEM),
+        np.empty((2 * side, side * beam), np.int64),
+        np.empty((2 * side, side * beam), np.float32),
         np.empty(2 * side, np.int64),
         np.empty((side, side, 4), np.int32),
         np.zeros((side, side), np.float32),
@@ -124,7 +129,7 @@ def _open(chart: _Chart, leaves: Records, lengths: tuple[Int, Int]) -> None:
     greedy = chart.greedy
     for size in range(lengths[0] + lengths[1] + 1):
         chart.weakest[size] = 0
-        for place in range(chart.keys.shape[1]):
+        for place in range(chart.beam * max(lengths)):
             chart.keys[size, place], chart.merits[size, place] = 0, -np.inf
     for i in range(lengths[0] + 1):
         for j in range(lengths[1] + 1):
@@ -144,12 +149,12 @@ def _open(chart: _Chart, leaves: Records, lengths: tuple[Int, Int]) -> None:
 @kernel
 def _fill(chart: _Chart, lengths: tuple[Int, Int]) -> int:
     """Finish the items from the smallest up, and return the one with the highest score."""
-    best, highest, beam = 0, 0.0, chart.keys.shape[1]
+    best, highest = 0, 0.0
     for size in range(2, lengths[0] + lengths[1] + 1):
-        for place in range(beam):
+        for place in range(chart.beam * max(lengths)):
             if chart.keys[size, place] == 0:
                 break
-            number = size * beam + place
+            number = size * chart.keys.shape[1] + place
             item = chart.items[number]
             s, t = np.int64(item.source[0]), np.int64(item.source[1])
             u, v = np.int64(item.target[0]), np.int64(item.target[1])
@@ -190,7 +195,7 @@ def _offer(
     if merit <= merits[weakest]:
         return
     key, place = s << 32 | t << 16 | u, weakest
-    for other in range(len(keys)):
+    for other in range(chart.beam * max(m, n)):
         if keys[other] == key:
             place = other
             break
@@ -201,7 +206,7 @@ def _offer(
     item.source[0], item.source[1], item.target[0], item.target[1] = s, t, u, v
     item.score, item.first, item.second = score, children[0], children[1]
     if place == weakest:
-        for other in range(len(keys)):
+        for other in range(chart.beam * max(m, n)):
             if merits[other] < merit:
                 weakest, merit = other, merits[other]
         chart.weakest[size] = weakest

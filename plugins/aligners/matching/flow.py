@@ -1,17 +1,22 @@
-"""Word alignment as the cheapest flow through a network (Gaussier 1998)."""
+"""Word alignment as the cheapest flow through a network (Gaussier 1998).
+
+With a capacity of one for each word, a flow is an assignment. Source words join it one at a time, each along
+the best path of words that displace each other, so it is the best for the words so far.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Links, shards
+from phraseloom.api import Array, Corpus, Int, Links, kernel
 from phraseloom.plugins.aligners.matching.matcher import Matcher, tokens_of
 
-_WORDS_PER_PROBLEM = 2000
-"""Pairs are solved many at a time, to spare calls. The solver slows down on larger problems."""
 _UNIT = 2**16
-"""Costs are whole numbers of so many to the nat, which leaves the solver no rounding errors."""
+"""Gains are whole numbers of so many to the nat, so that no cycle can seem to gain by rounding."""
+_NONE = -1
 
 
 @attrs.frozen(kw_only=True)
@@ -23,21 +28,67 @@ class FlowNetwork(Matcher):
     """
 
     def match(self, corpus: Corpus, gains: Links) -> Array:
-        parts = shards(corpus.source.lengths, _WORDS_PER_PROBLEM)
-        return np.concatenate([_assign(corpus.take(rows), gains.take(rows)) for rows in parts])
+        source, target = tokens_of(corpus, gains)
+        words, links = len(corpus.source.ids.values), np.arange(len(source))
+        starts = source.searchsorted(np.arange(words + 1))
+        held = np.full(len(corpus.target.ids.values), _NONE)
+        network = _Network(source, target, np.ceil(gains.scores * _UNIT).astype(np.int64), starts, held)
+        _assign(network, _Search(*np.full((5, words), _NONE)))
+        return np.asarray(held[target] == links)
 
 
-def _assign(corpus: Corpus, gains: Links) -> Array:
-    """With unit capacities the flow is an assignment. Each source word has an empty word of its own."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+class _Network(NamedTuple):
+    """The links of many pairs. Words are numbered through the corpus."""
 
-    source, target = tokens_of(corpus, gains)
-    words, targets = np.arange(len(corpus.source.ids.values)), len(corpus.target.ids.values)
-    savings = np.concatenate([np.ceil(gains.scores * _UNIT, dtype=np.float64), np.zeros(len(words))])
-    edges = np.concatenate([[source, target], [words, targets + words]], axis=1, dtype=np.int32)
-    costs = csr_array(
-        (savings.max(initial=0) + 1 - savings, tuple(edges)), (len(words), targets + len(words))
-    )
-    _, partners = min_weight_full_bipartite_matching(costs)
-    return np.asarray(partners[source] == target)
+    source: Array
+    target: Array
+    gains: Array
+    starts: Array  # [source word]: its first link
+    held: Array  # [target word]: the link that it has
+
+
+class _Search(NamedTuple):
+    """For each source word, the best path from the joining word that leaves it without a link."""
+
+    root: Array  # the joining word that the rest is about
+    value: Array  # what the path gains
+    by: Array  # the link that displaces it
+    waiting: Array  # the joining word, while it is in the queue
+    queue: Array
+
+
+@kernel
+def _assign(network: _Network, search: _Search) -> None:
+    for root in range(len(search.root)):
+        word, link = _best_path(network, search, root)
+        if link != _NONE:
+            network.held[network.target[link]] = link
+        while word != root:
+            link = search.by[word]
+            network.held[network.target[link]], word = link, network.source[link]
+
+
+@kernel
+def _best_path(network: _Network, search: _Search, root: Int) -> tuple[Int, Int]:
+    """The last word of the path, and the link to a free word that it takes, if any (Bellman and Ford)."""
+    best, end, head, tail = 0, (root, np.int64(_NONE)), 0, 1
+    search.queue[0], search.value[root] = root, 0
+    while head < tail:
+        word = search.queue[head % len(search.queue)]
+        search.waiting[word], head = _NONE, head + 1
+        if search.value[word] > best:
+            best, end = search.value[word], (word, np.int64(_NONE))
+        for link in range(network.starts[word], network.starts[word + 1]):
+            value, held = search.value[word] + network.gains[link], network.held[network.target[link]]
+            if value <= best:  # The rest of a path can't gain, or the words so far would have taken it.
+                continue
+            if held == _NONE:
+                best, end = value, (word, link)
+                continue
+            rival, value = network.source[held], value - network.gains[held]
+            if search.root[rival] != root or value > search.value[rival]:
+                search.root[rival], search.value[rival], search.by[rival] = root, value, link
+                if search.waiting[rival] != root:
+                    search.waiting[rival], search.queue[tail % len(search.queue)] = root, rival
+                    tail += 1
+    return end

@@ -2,7 +2,7 @@
 
 They start from the lexicon and the distance from the diagonal. Belief propagation turns odds into the
 probabilities of links when a word may have only one (Williams and Lau 2014), and probable links then raise
-the odds of those near them, most of all of those that continue them.
+the odds of those near them.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _ALONE = 0.3
 _LEAST_SUPPORTER = 0.05
 _REACH = 4
 _DOWN, _ACROSS = np.ogrid[1 : _REACH + 1, -_REACH : _REACH + 1]
-_SUPPORT = np.select([_ACROSS > 0, _ACROSS < 0], [10.0, 4.0]) * 0.3 ** (_DOWN + abs(_ACROSS) - 2.0)
+_SUPPORT = np.select([_ACROSS > 0, _ACROSS < 0], [10.0, 8.0]) * 0.3 ** (_DOWN + abs(_ACROSS) - 2.0)
 """[source step - 1, target step + `_REACH`]: what a sure link adds to the odds of one so far after it."""
 _MARGIN = _REACH + 1
 

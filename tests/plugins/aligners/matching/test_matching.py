@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 
 from phraseloom.api import POSITION, Corpus, Links
 from phraseloom.plugins.aligners.matching.bracketing import BilingualBracketing, brackets
@@ -110,9 +111,18 @@ def test_the_flow_is_the_best_matching(matrices):
         assert total(gains, links) == max(total(gains, other) for other in matchings(gains))
 
 
+def test_the_flow_equals_scipys_assignment_on_large_pairs():
+    rng = np.random.default_rng(0)
+    shapes = rng.integers(1, 80, (40, 2))
+    matrices = [rng.integers(1, 50, shape) * (rng.random(shape) < rng.random()) for shape in shapes]
+    for gains, links in zip(matrices, match(FlowNetwork(), matrices)):
+        assert len({i for i, _ in links}) == len({j for _, j in links}) == len(links)
+        assert total(gains, links) == gains[linear_sum_assignment(gains, maximize=True)].sum()
+
+
 @given(grids)
 def test_a_wide_beam_finds_the_best_tree_and_a_narrow_one_some_tree(matrices):
-    wide, narrow = (match(BilingualBracketing(beam=beam), matrices) for beam in (200, 1))
+    wide, narrow = (match(BilingualBracketing(beam=beam), matrices) for beam in (40, 1))
     for gains, links, rough in zip(matrices, wide, narrow):
         best = max(tree_score(gains, other) for other in matchings(gains))
         assert tree_score(gains, links) == pytest.approx(best, abs=1e-4)
