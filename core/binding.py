@@ -10,7 +10,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import inspect
-import re
 import weakref
 from collections.abc import Callable
 from types import FunctionType
@@ -24,6 +23,7 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from phraseloom.arrays import Array, Int, Ragged
+from phraseloom.diagnosis import explain, vet
 from phraseloom.errors import PipelineError
 from phraseloom.fingerprint import digest, function_digest
 from phraseloom.kernel import Kernel, cached, intrinsic, kernel
@@ -61,7 +61,7 @@ class Binding:
                 layout, memory = self._frame
                 return _step_address(step, moves, layout), memory.ctypes.data
         except (NumbaError, ValueError) as error:
-            raise PipelineError(_explain(self.name, step, error)) from error
+            raise PipelineError(explain(self.name, step, self.steps.data, error)) from error
 
     @functools.cached_property
     def _frame(self) -> tuple[Any, Array]:
@@ -87,18 +87,6 @@ def _outline(value: Any) -> object:
 
 
 _layouts: dict[object, Any] = {}
-
-
-def _explain(name: str, step: Any, error: Exception) -> str:
-    code = getattr(step, "py_func", step).__code__
-    message = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    place = re.search(rf'{re.escape(code.co_filename.rpartition("/")[2])}", line (\d+)', message)
-    cause = next(line for line in message.splitlines() if line.strip() and not line.startswith("Failed in"))
-    return (
-        f"{name}: can't compile {code.co_name} ({code.co_filename}, line "
-        f"{place[1] if place else code.co_firstlineno}): {cause.strip()}\n"
-        "To run it as Python, which is slower, return Steps(..., compiled=False)."
-    )
 
 
 # Compiled steps
@@ -142,14 +130,16 @@ def _wrap(step: Any, moves: bool, layout: Any) -> int:
 
 def _checked(function: Any, known: dict[Any, Kernel] | None = None) -> Any:
     """A plain function as a kernel with bounds checks, and so too the plain functions that it calls."""
-    known = {} if known is None else known
     if not inspect.isfunction(function) or function.__module__.partition(".")[0] in ("numpy", "numba"):
         return function
+    if known is None:
+        vet(function)
+        known = {}
     if function not in known:
         scope = dict(function.__globals__)
         copy = FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
         copy.__qualname__ = function.__qualname__
-        known[function] = Kernel(copy, {"_nrt": False, "forceinline": True, "boundscheck": True})
+        known[function] = Kernel(copy, {"_nrt": True, "forceinline": True, "boundscheck": True})
         scope |= {name: _checked(scope[name], known) for name in function.__code__.co_names if name in scope}
     return known[function]
 

@@ -16,6 +16,7 @@ from phraseloom.hooks import (
     Feature,
     Marker,
     Metric,
+    Parser,
     Reranker,
     Segmenter,
     Symmetriser,
@@ -30,6 +31,7 @@ __all__ = ["ContractError", "check"]
 _CHECKS: list[tuple[Any, Callable[[Trial[Any]], None]]] = [
     (object, translating.check_options),
     (Segmenter, texts.check_segmenter),
+    (Parser, texts.check_parser),
     (Aligner, alignments.check_aligner),
     (Symmetriser, alignments.check_symmetriser),
     (Extractor, alignments.check_extractor),
@@ -55,13 +57,13 @@ def check(
 
     The plugin is added to `pipeline`, by default the default preset, and trained on `corpus`, by default a
     part of the demo's phrasebook. `lines` are source lines to try beside the usual ones: give some on which
-    the plugin has something to say.
+    the plugin has something to say. Trees that are needed and not given are random.
     """
     __tracebackhide__ = True
     name = registry.register(plugin if isinstance(plugin, str | type) else type(plugin))
-    pipeline = (pipeline or Pipeline.preset()).add(plugin)
-    pipeline.check()
-    corpus = samples.corpus() if corpus is None else corpus
+    pipeline = samples.with_parser((pipeline or Pipeline.preset()).add(plugin))
+    corpus = samples.with_target_trees(samples.corpus() if corpus is None else corpus, pipeline)
+    pipeline.check(given=corpus.provides)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         inputs = [*lines, *samples.lines(corpus.source, seed)]
         trial = Trial(name, pipeline.plugins[name], pipeline, corpus, inputs, seed, Path(folder))

@@ -76,11 +76,12 @@ def check_metric(trial: Trial[Metric]) -> None:
 def check_tuner(trial: Trial[Tuner]) -> None:
     """From poor weights it finds ones that are no worse, and it copes with having no choice."""
     translator, dev = trial.model._translator, trial.corpus.take(range(min(_SENTENCES, len(trial.corpus))))
-    sources, references = translator.source.split(dev.source), translator.target.split(dev.target)
+    pieces, starts = translator.reader.read(dev.source.lines(), 1)
+    references = translator.reader.target.split(dev.target.compact())
     usual = translator.vector(trial.model.weights)
     start = trial.random().normal(size=len(usual))
     for nbest in 20, 1:
-        found = translator.search_all(sources, usual, nbest, Workers(1))
+        found = translator.candidates(pieces, starts, usual, nbest, Workers(1))
         _check_fit(trial, Candidates.of(found, [references], [*trial.pipeline.metrics().values()]), start)
 
 

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import attrs
 import numpy as np
 
 from phraseloom.cli.demo import phrasebook
 from phraseloom.corpus import Corpus
+from phraseloom.hooks import Parser
+from phraseloom.pipeline import Pipeline
 from phraseloom.text import Text
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
 
 UNKNOWN = "zxqv"
 """A word that no corpus has."""
@@ -37,3 +43,49 @@ def lines(text: Text, seed: int) -> list[str]:
         random.choice(plain, _LONG).tolist(),
     ]
     return list(dict.fromkeys(map(" ".join, made)))
+
+
+@attrs.frozen
+class RandomTrees(Parser):
+    """Gives each line a binary tree that depends only on the lengths of its words."""
+
+    def parse(self, lines: Sequence[str]) -> Trees:
+        return Trees.of(_random_tree(line.split()) for line in lines)
+
+
+def _random_tree(words: list[str]) -> Tree:
+    random = np.random.default_rng([len(words), *map(len, words)])
+    heads, spans = [-1] * len(words), []
+
+    def head_of(start: int, end: int) -> int:
+        if end - start == 1:
+            return start
+        spans.append((start, end))
+        middle = int(random.integers(start + 1, end))
+        head, dependent = random.permutation([head_of(start, middle), head_of(middle, end)]).tolist()
+        heads[dependent] = head
+        return int(head)
+
+    if words:
+        head_of(0, len(words))
+    tags = [("NOUN", "VERB", "ADP")[len(word) % 3] for word in words]
+    relations = ["root" if head < 0 else "dep" for head in heads]
+    return Tree(words, tags, words, heads, relations, spans, [("NP", "VP")[start % 2] for start, _ in spans])
+
+
+def with_parser(pipeline: Pipeline) -> Pipeline:
+    """A pipeline that takes plain lines even if it needs trees, whose words no segmenter may change."""
+    if _needs(pipeline, SOURCE_TREES) and not pipeline.of_kind(Parser):
+        pipeline = pipeline.add(RandomTrees)
+    return pipeline.tokenized() if pipeline.of_kind(Parser) or _needs(pipeline, TARGET_TREES) else pipeline
+
+
+def with_target_trees(pairs: Corpus, pipeline: Pipeline) -> Corpus:
+    """A corpus that has target trees if the pipeline needs them."""
+    if _needs(pipeline, TARGET_TREES) and pairs.target_trees is None:
+        return pairs.with_trees(target=RandomTrees().parse(pairs.target.lines()))
+    return pairs
+
+
+def _needs(pipeline: Pipeline, need: str) -> bool:
+    return any(need in plugin.needs for plugin in pipeline.plugins.values())

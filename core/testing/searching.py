@@ -66,19 +66,39 @@ def check_feature(trial: Trial[Feature]) -> None:
         "longest_jump must give None or a whole number from 0.",
         gave=limit,
     )
-    scores = learned or any(
-        getattr(type(plugin), hook) is not getattr(Feature, hook) for hook in _SCORING_HOOKS
-    )
-    if not (scores or limit is not None or isinstance(plugin, Marker)):
-        own = [name for name, _ in inspect.getmembers(plugin, inspect.ismethod) if not name.startswith("_")]
+    if not learned and not isinstance(plugin, Marker):
+        _check_has_hook(trial)
+
+    def watch(batch: Batch, scoring: Scoring) -> None:
+        check_steps(trial, learned, batch)
+        found = trial.model._translator.decoder.search(batch, scoring, 1)
+        for row in range(len(found.sentence)):
+            notes = plugin.explain(learned, batch, found.options.row(row))
+            trial.require(
+                isinstance(notes, list) and all(isinstance(note, str) for note in notes),
+                "explain must give a list of strings.",
+                gave=notes,
+            )
+
+    with trial.keeping("`learned` while translating", learned):
+        _for_each_batch(trial, watch, together=False)
+
+
+def _check_has_hook(trial: Trial[Feature]) -> None:
+    """A feature with no hook of its own most likely has a misspelt one."""
+    methods = {
+        name: method
+        for name, method in inspect.getmembers(type(trial.plugin), inspect.isfunction)
+        if not name.startswith("_")
+    }
+    own = [name for name in methods if methods[name] is not getattr(Reordering, name, None)]
+    if not {*own} & {*_SCORING_HOOKS, "longest_jump", "lifts_limits"}:
         hints = [
             f" {name} is no hook. {suggest(name, _SCORING_HOOKS)}"
             for name in own
             if not hasattr(Reordering, name)
         ]
         trial.fail(f"it scores nothing: it has none of {', '.join(_SCORING_HOOKS)}.{''.join(hints)}")
-    with trial.keeping("`learned` while translating", learned):
-        _for_each_batch(trial, lambda batch, _: check_steps(trial, learned, batch), together=False)
 
 
 def check_decoder(trial: Trial[Decoder]) -> None:

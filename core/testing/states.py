@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import attrs
 import numpy as np
 
 from phraseloom.batch import Batch
 from phraseloom.hooks import Feature, Learned
-from phraseloom.steps import Steps
+from phraseloom.steps import Move, Scores, Step, Steps
 from phraseloom.testing.trial import Trial, close
 from phraseloom.testing.walks import Point, Walker, paths, rivals, shown
 
@@ -37,7 +38,8 @@ def check_steps(trial: Trial[Feature], learned: Learned, batch: Batch) -> None:
         _check_interleaving(trial, walker, walks)
         _check_leads(trial, walker, walks)
         if steps.compiled and all(map(inspect.isfunction, functions)):  # A kernel needn't run as Python.
-            plain = attrs.evolve(steps, compiled=False)
+            span, option = (step and _with_whole_states(step) for step in (steps.span, steps.option))
+            plain = attrs.evolve(steps, span=span, option=option, compiled=False)
             _check_uncompiled(trial, Walker(trial.name, plain, width, batch), walks)
 
 
@@ -97,15 +99,15 @@ def _check_interleaving(trial: Trial[Feature], walker: Walker, walks: Sequence[l
 
 
 def _check_leads(trial: Trial[Feature], walker: Walker, walks: Sequence[list[Point]]) -> None:
-    """A span step runs once for all the span's options, so which of them it saw must not matter."""
+    """A span step runs once for all the span's options, so which of them leads must not matter."""
     for before, after in (move for walk in walks for move in pairwise(walk)):
         option = after.history[-1]
         for lead in [other for other in rivals(walker.batch, option) if other != option][:1]:
             led = walker.move(before, option, lead)
             if not (_score_alike(after, led) and after.state == led.state):
                 trial.fail(
-                    "a move depends on which option the span step was shown. That step runs once for all of "
-                    "a span's options: read move.words, move.pair and move.option in the option step.",
+                    "a move depends on move.lead, which may be any pair of its span. What the span step "
+                    "charges for the lead as a guess, the option step must give back.",
                     history=shown(walker.batch, before.history),
                     move=shown(walker.batch, [option]),
                     by_itself=f"{_outcome(after)}, with state {after.state}",
@@ -115,7 +117,7 @@ def _check_leads(trial: Trial[Feature], walker: Walker, walks: Sequence[list[Poi
 
 
 def _check_uncompiled(trial: Trial[Feature], plain: Walker, walks: Sequence[list[Point]]) -> None:
-    advice = "Compiled integers are int64 and wrap round; Python's never do, and move.words holds int32."
+    advice = "Compiled integers are 64 bits wide. Python's never wrap round, and NumPy's int32 does sooner."
     for walk in walks:
         moves = shown(plain.batch, walk[-1].history)
         with trial.doing(f"running {moves} with compiled=False"):
@@ -128,6 +130,18 @@ def _check_uncompiled(trial: Trial[Feature], plain: Walker, walks: Sequence[list
                     compiled=f"{_outcome(compiled)}, with outlook {compiled.outlook.tolist()}",
                     uncompiled=f"{_outcome(uncompiled)}, with outlook {uncompiled.outlook.tolist()}",
                 )
+
+
+def _with_whole_states(step: Step) -> Step:
+    """A step that raises where the decoder would round its state."""
+
+    def checked(data: Any, state: int, move: Move) -> tuple[Scores, int]:
+        scores, state = step(data, state, move)
+        if state != int(state):
+            raise TypeError(f"a state must be a whole number, not {state}.")
+        return scores, state
+
+    return checked
 
 
 def _score_alike(first: Point, second: Point) -> bool:

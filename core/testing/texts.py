@@ -1,13 +1,14 @@
-"""The contracts of segmenters and markers."""
+"""The contracts of segmenters, parsers and markers."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from phraseloom.hooks import Learned, Marker, Segmenter
+from phraseloom.hooks import Learned, Marker, Parser, Segmenter
 from phraseloom.marks import Marked
 from phraseloom.testing.trial import Trial, is_array
 from phraseloom.text import Text
+from phraseloom.trees import Trees
 
 _AWKWARD = [
     '"Well," she said (twice): a/b + c-d... 3.5%',
@@ -28,7 +29,6 @@ def check_segmenter(trial: Trial[Segmenter]) -> None:
         _round_trip(trial, learned, Text.from_lines([" ".join(units)]).lines()[0])
     with trial.doing("splitting several lines"):
         together = _checked(trial, "split", plugin.split(fresh, Text.from_lines(lines)), len(lines))
-        ends = plugin.sentence_ends(learned, together)
     for line, expected, units in zip(lines, alone, together):
         trial.require(
             units == expected,
@@ -37,11 +37,14 @@ def check_segmenter(trial: Trial[Segmenter]) -> None:
             alone=expected,
             together=units,
         )
-    trial.require(
-        ends is None or (is_array(ends, together.ids.values.shape) and ends.dtype == np.bool_),
-        "sentence_ends must give None, or a bool for each unit.",
-        gave=ends,
-    )
+    for hook in plugin.sentence_ends, plugin.fixed_units:
+        with trial.doing(hook.__name__):
+            flags = hook(learned, together)
+        trial.require(
+            flags is None or (is_array(flags, together.ids.values.shape) and flags.dtype == np.bool_),
+            f"{hook.__name__} must give None, or a bool for each unit.",
+            gave=flags,
+        )
     random = trial.random()
     for units in alone:
         for output in random.permutation(units).tolist(), units[-1:]:
@@ -67,6 +70,27 @@ def _checked(trial: Trial[Segmenter], hook: str, text: Text, lines: int) -> Text
             word.split() == [word], f"{hook} made a word that is empty or holds a space.", word=repr(word)
         )
     return text
+
+
+def check_parser(trial: Trial[Parser]) -> None:
+    """Each line has a tree of its own, which is empty only if the line is."""
+    trees = trial.repeatable("parse", lambda _: trial.plugin.parse(trial.lines))
+    trial.require(
+        isinstance(trees, Trees) and len(trees) == len(trial.lines),
+        "parse must give Trees, one for each line.",
+    )
+    for row, line in enumerate(trial.lines):
+        with trial.doing(f"parsing {line!r}"):
+            alone = trial.plugin.parse([line])[0]
+        trial.require(
+            bool(alone.words) == bool(line.split()),
+            "a tree is empty only for a blank line.",
+            line=repr(line),
+            tree=alone,
+        )
+        trial.require(
+            alone == trees[row], "a line's tree depends on the other lines.", alone=alone, together=trees[row]
+        )
 
 
 def check_marker(trial: Trial[Marker]) -> None:

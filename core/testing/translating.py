@@ -10,6 +10,7 @@ from phraseloom.corpus import Corpus
 from phraseloom.hooks import Plugin
 from phraseloom.model import Model
 from phraseloom.options import configure, options_of, plain
+from phraseloom.testing.samples import with_target_trees
 from phraseloom.testing.trial import Trial, close
 from phraseloom.translation import Translation
 
@@ -66,7 +67,8 @@ def check_model(trial: Trial[Plugin]) -> None:
             is_same = close(*([translation.score for translation in found] for found in (before, after)))
             trial.require(is_same, fault, line=repr(line), before=_listed(before), after=_listed(after))
     with trial.allowing_refusal("training on one pair of one word a side"):
-        _translate(trial, trial.train(1, Corpus.from_pairs([("sí", "yes")])), ["sí", "sí no", ""])
+        least = with_target_trees(Corpus.from_pairs([("sí", "yes")]), trial.pipeline)
+        _translate(trial, trial.train(1, least), ["sí", "sí no", ""])
 
 
 def _translate(trial: Trial[Any], model: Model, lines: Sequence[str]) -> list[list[Translation]]:

@@ -104,10 +104,10 @@ class Trial(Generic[P]):
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    def training(self, jobs: int, corpus: Corpus | None = None, *, aligned: bool = False) -> Training:
+    def training(self, jobs: int, *, aligned: bool = False) -> Training:
         """What the pipeline's aligner would be shown or, if `aligned`, its extractors."""
         trainer = Trainer(self.pipeline, Workers(jobs), self.seed, StageCache(enabled=False))
-        units = trainer.segment(self.corpus if corpus is None else corpus)
+        units = trainer.segment(trainer.parse(self.corpus))
         training = trainer.start(units, units.usable(self.pipeline.max_length))
         return trainer.align(training) if aligned else training
 

@@ -66,7 +66,7 @@ class Walker:
         return points
 
     def move(self, point: Point, option: int, lead: int | None = None) -> Point:
-        """Add an option to a hypothesis. The span step is shown `lead`, another option of the span."""
+        """Add an option to a hypothesis. `lead` is the option of that span whose pair leads."""
         stepper, options, at = self._stepper, self.batch.options, self._stepper.cursor[0]
         lead, span = option if lead is None else lead, span_of(self.batch, option)
         length, after = len(self.batch.source.ids.row(point.sentence)), point.covered | {*range(*span)}
@@ -75,7 +75,7 @@ class Walker:
         at["sentence"], at["length"], at["covered"] = point.sentence, length, covered.ctypes.data
         (at["start"], at["end"]), (at["previous_start"], at["previous_end"]) = span, point.span
         at["done"], at["gap"] = len(after), min({*range(length + 1)} - after)
-        at["option"], at["pair"], at["lead"] = lead, options.pair[lead], options.pair[lead]
+        at["option"], at["pair"], at["lead"] = -1, -1, options.pair[lead]
 
         allowed = advance(stepper, stepper.span, states) != -np.inf
         values = self._collect()

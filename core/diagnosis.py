@@ -1,0 +1,111 @@
+"""Why a step can't be compiled, in its author's terms rather than the compiler's."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phraseloom.steps import Move
+
+_AS_PYTHON = "To run it as Python, which is slower, return Steps(..., compiled=False)."
+_AS_DATA = f"Make an array of it in `steps`, and pass that as `data`. {_AS_PYTHON}"
+_WORDS = "Words are numbers here: in `steps`, make an array with batch.targets.vocabulary.where(test)."
+_RETURNS = "`span` and `option` return (scores, state), and `outlook` and `finish` return scores."
+
+_CAUSES = [
+    (
+        r"Untyped global name '(?P<name>\w+)'.*<class '(?P<type>dict|set|list)'",
+        "`{name}` is a {type}.",
+        _AS_DATA,
+    ),
+    (r"reflected (?P<type>list|set).* variable '(?P<name>\w+)'", "`{name}` is a {type}.", _AS_DATA),
+    (r"Untyped global name 'self'", "it reads `self`.", f"Pass what it needs as `data`. {_AS_PYTHON}"),
+    (r"Untyped global name '(?P<name>\w+)'", "`{name}` can't be used in compiled code.", _AS_PYTHON),
+    (
+        r"Unknown attribute '(?P<name>\w+)' of type Move",
+        "a move has no `{name}`.",
+        f"It has {', '.join(Move._fields)}.",
+    ),
+    (
+        r"Unknown attribute '(?P<name>\w+)' of type int32",
+        "a number has no `{name}`.",
+        f"{_WORDS} {_AS_PYTHON}",
+    ),
+    (r"failed to unpack (none|float|int|bool)", "it returns one value.", _RETURNS),
+    (r"No conversion from .* to int64 for '\$", "its state isn't one integer.", "For more, see `push`."),
+    (r"_entries\(", "its scores aren't a number or a tuple of numbers.", _RETURNS),
+    (r"NRT required", "it makes an array or a list.", "Take off @kernel, or give it allocates=True."),
+]
+"""What the compiler says, what that means, and what to do."""
+
+
+class StepError(ValueError):
+    """A fault that is found before compiling: its line, what it is, and what to do."""
+
+
+def vet(step: Any) -> None:
+    """Refuse a plain step that would compile into something its author can't have meant."""
+    first = step.__code__.co_firstlineno
+    try:
+        inspect.signature(step).bind(*range(3))
+    except TypeError:
+        raise StepError(first, "it has the wrong arguments.", "A step takes (data, state, move).") from None
+    instructions = list(dis.get_instructions(step))
+    for this, then in zip(instructions, [*(other.opname for other in instructions[1:]), ""]):
+        line = (this.positions and this.positions.lineno) or first
+        if not this.opname.endswith("_CONST"):
+            continue
+        if this.argval is None and (this.opname == "RETURN_CONST" or then == "RETURN_VALUE"):
+            raise StepError(line, "it can end without returning a value.", _RETURNS)
+        constants = this.argval if isinstance(this.argval, tuple | frozenset) else [this.argval]
+        if then in ("COMPARE_OP", "CONTAINS_OP") and any(isinstance(value, str) for value in constants):
+            raise StepError(line, "it compares with a string.", _WORDS)
+
+
+def explain(name: str, step: Any, data: Any, error: Exception) -> str:
+    """Two lines: where and what the fault is, and the way out."""
+    code = getattr(getattr(step, "py_func", step), "__code__", None)
+    if code is None or inspect.ismethod(step):
+        return f"{name}: a step must be a plain function, not a {type(step).__name__}.\n{_AS_PYTHON}"
+    if isinstance(error, StepError):
+        line, cause, advice = error.args
+    elif misfit := next(_misfits(data), None):
+        return f"{name}: the `data` of its steps holds a {misfit}.\n{_AS_DATA}"
+    else:
+        message = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+        place = re.search(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', message)
+        line, (cause, advice) = place[1] if place else code.co_firstlineno, _translated(message)
+    return f"{name}: can't compile {code.co_name} ({code.co_filename}, line {line}): {cause}\n{advice}"
+
+
+def _translated(message: str) -> tuple[str, str]:
+    lines = [
+        line.strip() for line in message.splitlines() if line.strip() and not line.startswith("Failed in")
+    ]
+    if lines[0].startswith("No implementation of function") and len(lines) > 1:
+        call = lines[1].removeprefix(">>> ")
+        lines[0] += f" {call}"
+        usual = f"numba can't compile {call}"
+    else:
+        usual = lines[0]
+    for pattern, cause, advice in _CAUSES:
+        if found := re.search(pattern, lines[0]):
+            return cause.format(**found.groupdict()), advice
+    return usual[:200], _AS_PYTHON
+
+
+def _misfits(data: Any) -> Iterator[str]:
+    """The types in some data that aren't numbers, strings or arrays of them."""
+    if isinstance(data, tuple):
+        for item in data:
+            yield from _misfits(item)
+    elif isinstance(data, np.ndarray):
+        yield from ["NumPy array of objects"] * data.dtype.hasobject
+    elif not isinstance(data, int | float | str | np.generic | None):
+        yield type(data).__name__
