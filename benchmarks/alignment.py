@@ -20,7 +20,7 @@ from phraseloom.api import read_lines
 HEURISTICS = "intersect", "grow-diag", "grow-diag-final-and", "union"
 PEERS = {
     "fast_align": "fast_align -i pairs -d -o -v >forward && fast_align -i pairs -d -o -v -r >reverse",
-    "eflomal": "eflomal-align --overwrite -s source -t target -f forward -r reverse -F forward.s -R reverse.s",
+    "eflomal": "eflomal-align --overwrite -s source -t target -f forward -r reverse -F f.score -R r.score",
     "thot-ibm4": "{thot} " + str(Path(__file__).resolve().with_name("thot_ibm4.py")),
 }
 
@@ -53,7 +53,7 @@ def separation(name: str, is_true: list[bool], work: Path) -> float:
     """The area under the ROC curve of the pairs' scores."""
     if name == "eflomal":
         run("sh", "-c", PEERS[name], work=work)
-        costs = zip(*(map(float, read_lines(work / file)) for file in ("forward.s", "reverse.s")))
+        costs = zip(*(map(float, read_lines(work / file)) for file in ("f.score", "r.score")))
         scores = [-forward - reverse for forward, reverse in costs]
     else:
         done = run(

@@ -1,4 +1,4 @@
-"""Thot's IBM 4, with its default schedule: from the files `source` and `target` to `forward` and `reverse`."""
+"""Thot's IBM 4, with its own schedule: from the files `source` and `target` to `forward` and `reverse`."""
 
 from pathlib import Path
 

@@ -68,8 +68,9 @@ class Links:
             raise InputError(f"{name}: links must be distinct, in order, and of the type POSITION.")
         for link in np.flatnonzero(~inside)[:1]:
             raise InputError(
-                f"{name}, line {pairs[link] + 1}: {self.source[link]}-{self.target[link]} is outside its pair, "
-                f"which has {counted(sources[link], 'source word')} and {counted(targets[link], 'target word')}."
+                f"{name}, line {pairs[link] + 1}: {self.source[link]}-{self.target[link]} is outside its "
+                f"pair, of {counted(sources[link], 'source word')} and "
+                f"{counted(targets[link], 'target word')}."
             )
 
     def keep(self, wanted: Array) -> Links:

@@ -144,7 +144,7 @@ def test_any_damaged_file_is_an_error(saved):
     ("change", "message"),
     [
         ({"format": 99}, "newer phraseloom"),
-        ({"pipeline": {"plugins": ["exotic"]}}, "No plugin is named 'exotic'"),
+        ({"pipeline": {"plugins": ["exotic"]}}, "needs the plugin 'exotic'"),
     ],
 )
 def test_a_model_that_cant_be_used_says_why(saved, change, message):
@@ -209,7 +209,7 @@ def test_the_mark_of_a_small_letter_is_never_translated():
     pairs = [*phrasebook("train"), *[("hola", "Junk hello.")] * 3]
     model = Pipeline.preset().remove("mira").train(Corpus.from_pairs(pairs))
     translation = model.explain("no quiero una maleta.")
-    assert translation.text == model.translate("No quiero una maleta.").replace("I ", "i ", 1)
+    assert translation.text == "I do not want a suitcase."
     assert translation.score > -100
 
 

@@ -106,7 +106,14 @@ class Trained:
     def search(self, phrases, paths):
         """For each path, a list of phrases by number: its score, the score of ending there, and its state."""
         none = np.zeros(0, np.int32)
-        batch = Batch(self.text, Options(none, none, none, none), self.table([]), none, self.table(phrases))
+        batch = Batch(
+            self.text,
+            Options(none, none, none, none),
+            self.table([]),
+            none,
+            self.table(phrases),
+            np.zeros(len(phrases)),
+        )
         steps = self.feature.steps(self.learned, batch)
         blank = Move(0, 0, 1, 0, 0, np.zeros(1, bool), 1, 1, 0, 0, 0, none, Stacks.with_room(1))
         for path in paths:

@@ -73,9 +73,9 @@ def test_a_glossary_on_raw_text_is_saved_with_the_model(phrasebook_model, tmp_pa
     lines = [
         "¿Dónde está la maleta?",
         "¿Dónde está la maleta roja?",
-        '¿<x translation="how">Dónde</x> está el hotel?',
+        '¿Dónde <wall/>está el <x translation="Ritz">hotel</x>?',
     ]
-    expected = ["Where is the Travel-Bag?", "Where is the Apple case?", "How is the hotel?"]
+    expected = ["Where is the Travel-Bag?", "Where is the Apple case?", "Where is the Ritz?"]
     assert Model.load(tmp_path / "model").translate(lines) == expected
 
 
