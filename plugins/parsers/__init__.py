@@ -1,0 +1,1 @@
+"""Parsers, for source text that comes without trees."""

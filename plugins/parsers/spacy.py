@@ -1,0 +1,66 @@
+"""Dependency trees from a spaCy pipeline."""
+
+from __future__ import annotations
+
+import functools
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from phraseloom.api import InputError, Parser, PipelineError, Tree, Trees
+
+_LONGEST_LINE = 100_000
+
+
+@attrs.frozen(kw_only=True)
+class Spacy(Parser):
+    """Parses raw source text with spaCy, whose tokens become the words.
+
+    It needs the extra `parse` and a trained pipeline, both in training and wherever the model translates.
+
+    model: An installed pipeline, as from `python -m spacy download en_core_web_sm`, or the folder of one.
+    """
+
+    model: str = "en_core_web_sm"
+
+    def parse(self, lines: Sequence[str]) -> Trees:
+        return Trees.of(map(_tree, _load(self.model).pipe(_tidy(lines))))
+
+
+def _tidy(lines: Sequence[str]) -> Iterator[str]:
+    """spaCy would make tokens of extra spaces, and needs memory in proportion to a line's length."""
+    for line in lines:
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"spacy: the line '{line[:30]}...' has more than {_LONGEST_LINE:,} characters.")
+        yield unicodedata.normalize("NFC", " ".join(line.split()))
+
+
+def _tree(document: Any) -> Tree:
+    """A line of several sentences has a root for each."""
+    return Tree(
+        [token.text for token in document],
+        [token.pos_ or token.tag_ for token in document],
+        [token.lemma_ or token.text for token in document],
+        [-1 if token.head.i == token.i else token.head.i for token in document],
+        ["root" if token.head.i == token.i else token.dep_ for token in document],
+    )
+
+
+@functools.cache
+def _load(model: str) -> Any:
+    try:
+        import spacy
+    except ImportError:
+        raise PipelineError("spacy needs the extra `parse`: pip install 'phraseloom[parse]'") from None
+    try:
+        pipeline = spacy.load(model, exclude=["ner"])
+    except (OSError, ValueError, ImportError, AttributeError) as error:
+        raise PipelineError(
+            f"spacy can't load '{model}'. Install it with `python -m spacy download {model}`, "
+            f"or set spacy.model to another.\n{str(error).strip().partition(chr(10))[0]}"
+        ) from None
+    if not any("token.dep" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
+        raise PipelineError(f"spacy: '{model}' has no dependency parser.")
+    return pipeline
