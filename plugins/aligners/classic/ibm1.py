@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from phraseloom.api import Ragged, Symmetriser, Training
+from phraseloom.api import Symmetriser
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, normalise
-from phraseloom.plugins.aligners.classic.table import Table
 from phraseloom.plugins.aligners.symmetrisers import GrowDiag
 
 
@@ -41,10 +40,3 @@ class Ibm1(ClassicAligner):
 
     def symmetriser(self) -> Symmetriser:
         return GrowDiag()
-
-
-def first_lexicon(training: Training, rounds: int = 5) -> tuple[Table, Ragged]:
-    """Model 1's table for other aligners to start from, and the `cells` of the training corpus."""
-    em = Em(training)
-    Ibm1(rounds=rounds).fit(em)
-    return em.table, em.cells

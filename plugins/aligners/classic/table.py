@@ -1,8 +1,7 @@
 """The pairs of words that meet in a corpus, and the probabilities that they translate each other.
 
 A pair of words is an entry, and a source token with a target token of the same sentence pair is a cell. The
-entry of each cell is found once, so a round of training only indexes arrays. `ibm1.first_lexicon` fills a
-table with the probabilities of IBM Model 1.
+entry of each cell is found once, so a round of training only indexes arrays.
 """
 
 from __future__ import annotations

@@ -60,9 +60,8 @@ def check_sound(alignment, corpus):
     for row, links in enumerate(alignment.candidates):
         forward, reverse = alignment.forward[row], alignment.reverse[row]
         assert links == sorted({*links, *forward, *reverse})
-        assert all(
-            0 <= i < len(corpus.source[row]) and 0 <= j < len(corpus.target[row]) for i, j in links[-9:]
-        )
+        sources, targets = corpus.source.lengths[row], corpus.target.lengths[row]
+        assert all(0 <= i < sources and 0 <= j < targets for i, j in links)
         assert len({j for _, j in forward}) == len(forward)
         assert len({i for i, _ in reverse}) == len(reverse)
 

@@ -15,7 +15,7 @@ from phraseloom.plugins.aligners.classic import hmm
 from phraseloom.plugins.aligners.classic.diagonal import Diagonal, DiagonalModel
 from phraseloom.plugins.aligners.classic.em import Em
 from phraseloom.plugins.aligners.classic.grids import look_up
-from phraseloom.plugins.aligners.classic.ibm1 import first_lexicon
+from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
 from phraseloom.plugins.aligners.classic.ibm2 import Ibm2, Model2
 from phraseloom.plugins.aligners.classic.table import FORWARD, REVERSE, Table
 
@@ -25,6 +25,12 @@ BOOKS = Corpus.from_pairs([("the house", "das haus"), ("the book", "das buch"), 
 def probability(table, corpus, source, target, direction=FORWARD):
     entry = table.find(corpus.source.vocabulary.find([source]), corpus.target.vocabulary.find([target]))
     return table.probabilities[entry[0], direction]
+
+
+def model_1(corpus, rounds):
+    em = Em(Training(corpus))
+    Ibm1(rounds=rounds).fit(em)
+    return em.table
 
 
 def random_corpus(seed):
@@ -61,14 +67,14 @@ def test_the_table_has_the_words_that_meet(pairs):
 
 @pytest.mark.parametrize(("rounds", "das", "haus"), [(1, 0.5, 0.5), (2, 0.6243, 0.5926), (5, 0.8647, 0.8367)])
 def test_model_1_worked_numbers(rounds, das, haus):
-    table, _ = first_lexicon(Training(BOOKS), rounds)
+    table = model_1(BOOKS, rounds)
     assert probability(table, BOOKS, "the", "das") == pytest.approx(das, abs=1e-4)
     assert probability(table, BOOKS, "house", "haus") == pytest.approx(haus, abs=1e-4)
 
 
 def test_model_1_counts_a_repeated_word_twice():
     corpus = Corpus.from_pairs([("x", "a a b"), ("y", "a c")])
-    assert probability(first_lexicon(Training(corpus), 1)[0], corpus, "x", "a") == pytest.approx(2 / 3)
+    assert probability(model_1(corpus, 1), corpus, "x", "a") == pytest.approx(2 / 3)
 
 
 def test_model_2_worked_numbers():
