@@ -66,7 +66,7 @@ class GivenLinks(Aligner):
         forward, reverse = given[0], given[-1]
         alignment = Alignment(forward, reverse, forward, np.empty(0, np.float32))
         union = Union().combine(alignment, corpus)
-        counts = (count_links(corpus, forward) + count_links(corpus, reverse)) / 2
+        counts = (count_links(corpus, forward) + count_links(corpus, reverse)) * np.float32(0.5)
         learned = {"lexicon": Lexicon.from_counts(counts)._asdict()}
         return learned, attrs.evolve(alignment, candidates=union, scores=_linked_share(union, corpus))
 

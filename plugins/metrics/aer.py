@@ -54,4 +54,4 @@ def _shared(first: Links, second: Links) -> Array:
 
 def _keys(links: Links) -> Array:
     pairs = Ragged(links.source, links.offsets).owners.astype(np.int64)
-    return pairs << 32 | links.source.astype(np.int64) << 16 | links.target
+    return np.asarray(pairs << 32 | links.source.astype(np.int64) << 16 | links.target)

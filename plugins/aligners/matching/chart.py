@@ -142,8 +142,8 @@ def _open(chart: _Chart, leaves: Records, lengths: tuple[Int, Int]) -> None:
         for j in range(lengths[1]):
             greedy[i + 1, j + 1] += greedy[i, j + 1] + greedy[i + 1, j] - greedy[i, j]
     for link in range(len(leaves)):
-        i, j = np.int64(leaves[link].source), np.int64(leaves[link].target)
-        _offer(chart, lengths, (i, i + 1, j, j + 1), np.float64(leaves[link].gain), (link, _IS_LEAF))
+        s, u = np.int64(leaves[link].source), np.int64(leaves[link].target)
+        _offer(chart, lengths, (s, s + 1, u, u + 1), np.float64(leaves[link].gain), (link, _IS_LEAF))
 
 
 @kernel

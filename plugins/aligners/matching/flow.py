@@ -83,7 +83,7 @@ def _best_path(network: _Network, search: _Search, root: Int) -> tuple[Int, Int]
             if value <= best:  # The rest of a path can't gain, or the words so far would have taken it.
                 continue
             if held == _NONE:
-                best, end = value, (word, link)
+                best, end = value, (word, np.int64(link))
                 continue
             rival, value = network.source[held], value - network.gains[held]
             if search.root[rival] != root or value > search.value[rival]:
