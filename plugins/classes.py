@@ -78,6 +78,7 @@ def _sweep(exchange: _Exchange, after: _Neighbours, before: _Neighbours, words: 
     """Give each word its best class, and return how many tokens moved."""
     classes, frequencies, repeats, sizes, entropies, gains = exchange
     moved = 0
+    best: Int
     for word in words:
         _sum_by_class(after, classes, word)
         _sum_by_class(before, classes, word)

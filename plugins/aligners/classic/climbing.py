@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import POSITION, Array, Float, Int, Ragged, kernel
+from phraseloom.api import POSITION, Array, Float, Int, Ragged, Records, kernel
 from phraseloom.plugins.aligners.classic.cepts import NEIGHBOUR, NOBODY, Cepts, change, open_cepts
 from phraseloom.plugins.aligners.classic.fertility import Fertility, gain, log_fertilities
 from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
@@ -47,6 +47,9 @@ def climb(grids: Grids, fertility: Fertility, placement: Placement, least: float
 def _climb(climber: _Climber, grids: Grids, neighbours: Ragged) -> None:
     """Each word in turn takes its best step. Once all have passed, their neighbours are the neighbourhood."""
     fertility, placement, cepts, placed, _ = climber
+    j: Int
+    size: Int
+    found: Records
     for pair in range(len(grids.scores)):
         grid, found = grid_of(grids, pair), neighbours.values[neighbours.offsets[pair] :]
         open_cepts(cepts, grid)
@@ -73,7 +76,7 @@ def _cell(grid: Grid, j: Int, i: Int) -> Float:
 
 
 @kernel(inline=True)
-def _list_neighbours(climber: _Climber, grid: Grid, j: Int, found: Array, size: Int) -> Int:
+def _list_neighbours(climber: _Climber, grid: Grid, j: Int, found: Records, size: Int) -> Int:
     """Append a word's moves, and the swaps in which its cell gains more than its partner's."""
     fertility, _, (sizes, members), _, least = climber
     old = np.int64(grid.links[j])

@@ -9,7 +9,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, kernel
+from phraseloom.api import Array, Float, kernel
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, grid_of, normalise
 from phraseloom.plugins.aligners.classic.table import Smoothing
@@ -76,9 +76,9 @@ def _weigh(grids: Grids, tension: float, powers: Array, moments: Array) -> None:
 
 
 @kernel(fastmath=True)
-def _total_distance(grids: Grids) -> float:
+def _total_distance(grids: Grids) -> Float:
     """The sum of each link's distance times its posterior."""
-    total = 0.0
+    total: Float = 0.0
     for pair in range(len(grids.scores)):
         grid = grid_of(grids, pair)
         step = np.float32(1 / len(grid.given))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Int, Ragged, kernel
+from phraseloom.api import Array, Float, Int, Ragged, kernel
 from phraseloom.plugins.aligners.classic.cepts import Cepts, change, open_cepts
 from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
 
@@ -99,18 +99,18 @@ def event(placement: Placement, grid: Grid, cepts: Cepts, i: Int, k: Int) -> Int
 
 
 @kernel(inline=True)
-def place_cept(placement: Placement, grid: Grid, cepts: Cepts, i: Int) -> float:
+def place_cept(placement: Placement, grid: Grid, cepts: Cepts, i: Int) -> Float:
     """The log probability of the positions of a cept."""
-    total = 0.0
+    total: Float = 0.0
     for k in range(cepts.sizes[i]):
         total += placement.logs[event(placement, grid, cepts, i, k)]
     return total
 
 
 @kernel
-def place_all(placement: Placement, grid: Grid, cepts: Cepts, logs: Array) -> float:
+def place_all(placement: Placement, grid: Grid, cepts: Cepts, logs: Array) -> Float:
     """Fill in `place_cept` for each cept, and return the sum."""
-    total = 0.0
+    total: Float = 0.0
     for i in range(len(grid.given) if len(placement.logs) else 0):
         logs[i] = place_cept(placement, grid, cepts, i)
         total += logs[i]

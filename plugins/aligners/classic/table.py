@@ -49,7 +49,7 @@ class Table(NamedTuple):
         def meet(words: range) -> Ragged:
             met = in_pairs[words.start : words.stop] @ sentences
             met.sort_indices()
-            met += known[words.start : words.stop]
+            met = met + known[words.start : words.stop]
             return Ragged(met.indices.astype(np.int32, copy=False), met.indptr.astype(np.int64))
 
         def number(words: range) -> None:
@@ -132,7 +132,8 @@ def _weights(counts: Array, smoothing: Smoothing) -> Array:
 
 
 def _scales(totals: Array, smoothing: Smoothing) -> Array:
-    return 1 / _weights(totals + smoothing.spare, smoothing).clip(FLOOR)
+    scales: Array = 1 / _weights(totals + smoothing.spare, smoothing).clip(FLOOR)
+    return scales
 
 
 @kernel(inline=True)
