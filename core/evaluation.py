@@ -39,7 +39,7 @@ def score(
     Unless the text is `tokenized`, each metric splits it by its own convention.
     """
     texts = _texts([outputs], references, lowercase)
-    scores = {}
+    scores: dict[str, float] = {}
     for name, metric in named_metrics(metrics).items():
         (totals,) = statistics(metric, *texts, tokenized).sum(axis=1)
         scores |= {name: float(metric.score(totals)), **metric.details(totals)}

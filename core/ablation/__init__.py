@@ -2,5 +2,6 @@
 
 from phraseloom.ablation.results import Results, Row
 from phraseloom.ablation.study import Study
+from phraseloom.ablation.variants import Variant
 
-__all__ = ["Results", "Row", "Study"]
+__all__ = ["Results", "Row", "Study", "Variant"]

@@ -56,7 +56,7 @@ class Plan:
                 key = key_of(key, study.unused_target, data.train.target)
             for variant in study.baseline, *study.variants:
                 name, error = variant.name, errors.get(variant.name)
-                cells = {} if error else _cells(study, pipelines[name], key)
+                cells = {} if error else _cells(study, variant, pipelines[name], key)
                 against = _against(study, variant, size, sizes[-1])
                 systems.append(System(name, size, pipelines.get(name), error, against, cells))
         return cls(study, data, systems, _metrics(study, pipelines[study.baseline.name]), warnings)
@@ -96,6 +96,8 @@ def _pipelines(study: Study, data: Data) -> tuple[dict[str, Pipeline], dict[str,
 
 def _check(study: Study, data: Data, pipeline: Pipeline) -> None:
     pipeline.check(given=data.train.provides)
+    if pipeline.of_kind(Tuner) and not len(data.dev):
+        raise PipelineError("The dev set has no pair to tune on.")
     if data.train.source_trees and not pipeline.of_kind(Parser):
         for name, part in ("dev", data.dev), ("test", data.test):
             if not part.source_trees:
@@ -112,10 +114,11 @@ def _sizes(study: Study, total: int) -> list[int]:
     return [size for size in sizes if size <= total]
 
 
-def _cells(study: Study, pipeline: Pipeline, data: Key) -> dict[int, Key]:
+def _cells(study: Study, variant: Variant, pipeline: Pipeline, data: Key) -> dict[int, Key]:
     key = key_of(data, *pipeline.plugins, *pipeline.plugins.values(), pipeline.max_length, study.seed)
     key = key_of(key, *pipeline.metrics().values())
-    seeds = range(study.seed, study.seed + (study.seeds if pipeline.of_kind(Tuner) else 1))
+    first = study.seed if variant.seed is None else variant.seed
+    seeds = range(first, first + (study.seeds if pipeline.of_kind(Tuner) else 1))
     return {seed: key_of(key, seed) for seed in seeds}
 
 

@@ -110,10 +110,10 @@ class Results:
 
     def repeats(self, row: Row) -> bool:
         """Whether a row is the very system that it would be compared with."""
-        other = self.against(row)
-        return bool(
-            other and (other.system.size, other.system.pipeline) == (row.system.size, row.system.pipeline)
-        )
+        if not (other := self.against(row)):
+            return False
+        ours, theirs = ((s.size, s.pipeline, list(s.cells)) for s in (row.system, other.system))
+        return ours == theirs
 
     def verdict(self, row: Row, metric: str) -> str:
         """For a significant difference "better" or "worse", and otherwise nothing."""

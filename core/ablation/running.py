@@ -49,7 +49,7 @@ def open_folder(plan: Plan, output: Path | None) -> Folder | None:
 
 def announce(plan: Plan) -> None:
     """Tell of all that is known to be wrong before any work."""
-    failures = (f"{system.name} can't run. {system.error}" for system in plan.systems if system.error)
+    failures = (f"{system.name} can't run: {system.error}" for system in plan.systems if system.error)
     for message in dict.fromkeys([*plan.warnings, *failures]):
         notice(message)
 
@@ -77,7 +77,7 @@ class _Runner:
         except Exception as error:
             log.debug("%s failed.", system.name, exc_info=True)
             cause = str(error) if isinstance(error, PhraseloomError) else f"{type(error).__name__}: {error}"
-            notice(f"{self.plan.label(system)} failed. {cause}")
+            notice(f"{self.plan.label(system)} failed: {cause}")
             return Row(system, error=cause)
         name, figures = next(iter(row.metrics.items()))
         scores = " ".join(f"{score:.2f}" for score in figures.scores)

@@ -37,7 +37,7 @@ _PAIR = _Shape('two files: ["source", "target"]', lambda value: _is_names(value)
 _TREES_OF = {"train": ["source_trees", "target_trees"], "dev": ["dev_trees"], "test": ["test_trees"]}
 _TREES = [name for names in _TREES_OF.values() for name in names]
 _CHANGES = {"pipeline": _TEXT, "with": _NAMES, "without": _NAMES, "set": _TABLE}
-_SYSTEM = {**_CHANGES, "from": _TEXT, "against": _TEXT}
+_SYSTEM = {**_CHANGES, "from": _TEXT, "against": _TEXT, "seed": _NUMBER}
 _STUDY = {
     **_CHANGES,
     **dict.fromkeys(["title", "baseline", "unused_target", *_TREES], _TEXT),
@@ -88,8 +88,8 @@ def overridden(settings: Settings, given: Settings) -> Settings:
             merged[key] = list(dict.fromkeys([*settings[key], *given[key]]))
         elif key in ("set", "vary"):
             merged[key] = settings[key] | given[key]
-    merged["with"] = [name for name in merged.get("with", ()) if name not in given.get("without", ())]
-    merged["without"] = [name for name in merged.get("without", ()) if name not in settings.get("with", ())]
+    for name in {*settings.get("with", ())} & {*given.get("without", ())}:  # The two cancel out.
+        merged |= {key: [other for other in merged[key] if other != name] for key in ("with", "without")}
     return merged
 
 
@@ -113,6 +113,7 @@ def study_of(settings: Settings) -> Study:
             remove=system.get("without", ()),
             options=_by_plugin(system["set"]),
             against=system.get("against"),
+            seed=system.get("seed"),
         )
     return study
 

@@ -47,7 +47,7 @@ class Study:
     variants: Sequence[Variant] = attrs.field(default=(), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if self.seeds < 1 or self.seed < 0:
+        if self.seeds < 1 or self.seed < 0 or any((variant.seed or 0) < 0 for variant in self.variants):
             raise PipelineError("A study needs at least one seed, and none below 0.")
         for size in self.sizes:
             if size != "all" and (type(size) is not int or size < 1):
@@ -79,10 +79,11 @@ class Study:
         remove: Iterable[str] = (),
         options: Options | None = None,
         against: str | None = None,
+        seed: int | None = None,
     ) -> Study:
         """Add a system. It starts from a pipeline or an earlier system, and is compared `against` an earlier
-        system. Both default to the baseline."""
-        variant = Variant(name, start, tuple(add), tuple(remove), options or {}, against)
+        system. Both default to the baseline. `seed` is the first that tunes it, if not the study's."""
+        variant = Variant(name, start, tuple(add), tuple(remove), options or {}, against, seed)
         return attrs.evolve(self, variants=(*self.variants, variant))
 
     def toggle(self, *members: Member) -> Study:

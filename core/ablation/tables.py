@@ -73,8 +73,8 @@ def _figures(figures: Figures, details: Sequence[str]) -> Iterator[str]:
     yield f"{figures.mean:.2f}" + ("" if figures.spread is None else f" ± {figures.spread:.2f}")
     yield from (f"{figures.details[key]:.2f}" if key in figures.details else "" for key in details)
     if (found := figures.difference) and figures.p is not None:
-        yield f"{found.value:+.2f}"
-        yield f"[{found.low:+.2f}, {found.high:+.2f}]"
+        yield f"{found.value:+z.2f}"
+        yield f"[{found.low:+z.2f}, {found.high:+z.2f}]"
         yield format_p(figures.p) + "*" * figures.is_significant
 
 
@@ -104,10 +104,11 @@ def _filled(cells: list[str], header: Sequence[str]) -> list[str]:
 def legend(results: Results) -> str:
     """How to read the score tables."""
     study, test = results.plan.study, results.plan.data.test
-    text = f"Means over {counted(study.seeds, 'tuning seed')}{' ± standard deviation' * (study.seeds > 1)}"
+    seeds = max(len(system.cells) for system in results.plan.systems)
+    text = f"Mean ± standard deviation over {seeds} tuning seeds" if seeds > 1 else "One run"
     text += f", on {counted(len(test), 'test sentence')}."
     if count := sum(any(figures.difference for figures in row.metrics.values()) for row in results.rows):
-        noise = "test-set and tuning noise" if study.seeds > 1 else "test-set noise only"
+        noise = "test-set and tuning noise" if seeds > 1 else "test-set noise only"
         text += "" if study.variants else " Differences are from the largest corpus."
         text += f" Intervals and p cover {noise}"
         text += f", and p is corrected for {count} comparisons (Holm)." if count > 1 else "."
@@ -116,9 +117,13 @@ def legend(results: Results) -> str:
 
 
 def failures(results: Results) -> list[str]:
-    """A line for each row that failed."""
-    failed = (row for row in results.rows if row.error)
-    return [" ".join(f"{results.plan.label(row.system)} failed. {row.error}".split()) for row in failed]
+    """A line for each row that failed, or one for all the sizes of a system that couldn't start."""
+    lines = (
+        f"{row.system.name if row.system.error else results.plan.label(row.system)} failed: {row.error}"
+        for row in results.rows
+        if row.error
+    )
+    return [" ".join(line.split()) for line in dict.fromkeys(lines)]
 
 
 def markdown(results: Results) -> str:

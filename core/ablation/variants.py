@@ -25,6 +25,7 @@ class Variant:
     remove: Sequence[str] = ()
     options: Options = attrs.Factory(dict)
     against: str | None = None  # another system's name, or the baseline
+    seed: int | None = None  # the first that tunes it, or the study's
 
     @name.validator
     def _check_name(self, _: object, name: str) -> None:

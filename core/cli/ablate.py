@@ -129,11 +129,11 @@ def ablate(
     if not output and not dry_run:
         raise PhraseloomError("ablate needs -o DIR, a folder for the results.")
     declared = study_of(settings)
-    corpora = corpora_of(settings, encoding, blank or ())
+    train_set, dev_set, test_set = corpora_of(settings, encoding, blank or ())
     references = {path: list(read_lines(path, encoding)) for path in settings.get("references", ())}
     for path, lines in references.items():
-        check_parallel(name_of(settings["test"][0]), len(corpora[2]), name_of(path), len(lines))
-    plan = declared.plan(*corpora, *references.values())
+        check_parallel(name_of(settings["test"][0]), len(test_set), name_of(path), len(lines))
+    plan = declared.plan(train_set, dev_set, test_set, *references.values())
     if dry_run or not output:
         _print_plan(plan, output)
         return
