@@ -15,7 +15,7 @@ from phraseloom.steps import Move
 
 _AS_PYTHON = "To run it as Python, which is slower, return Steps(..., compiled=False)."
 _AS_DATA = f"Make an array of it in `steps`, and pass that as `data`. {_AS_PYTHON}"
-_WORDS = "Words are numbers here: in `steps`, make an array with batch.targets.vocabulary.where(test)."
+_WORDS = f"Words are numbers: in `steps`, make an array with batch.targets.vocabulary.where. {_AS_PYTHON}"
 _RETURNS = "`span` and `option` return (scores, state), and `outlook` and `finish` return scores."
 
 _CAUSES = [
@@ -32,11 +32,7 @@ _CAUSES = [
         "a move has no `{name}`.",
         f"It has {', '.join(Move._fields)}.",
     ),
-    (
-        r"Unknown attribute '(?P<name>\w+)' of type int32",
-        "a number has no `{name}`.",
-        f"{_WORDS} {_AS_PYTHON}",
-    ),
+    (r"Unknown attribute '(?P<name>\w+)' of type int32", "a number has no `{name}`.", _WORDS),
     (r"failed to unpack (none|float|int|bool)", "it returns one value.", _RETURNS),
     (r"No conversion from .* to int64 for '\$", "its state isn't one integer.", "For more, see `push`."),
     (r"_entries\(", "its scores aren't a number or a tuple of numbers.", _RETURNS),
@@ -76,7 +72,8 @@ def explain(name: str, step: Any, data: Any, error: Exception) -> str:
     if isinstance(error, StepError):
         line, cause, advice = error.args
     elif misfit := next(_misfits(data), None):
-        return f"{name}: the `data` of its steps holds a {misfit}.\n{_AS_DATA}"
+        line, cause = code.co_firstlineno, f"its `data` holds a {misfit}."
+        advice = f"Give it arrays and numbers, or a tuple of them. {_AS_PYTHON}"
     else:
         message = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         place = re.search(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', message)
@@ -88,16 +85,13 @@ def _translated(message: str) -> tuple[str, str]:
     lines = [
         line.strip() for line in message.splitlines() if line.strip() and not line.startswith("Failed in")
     ]
-    if lines[0].startswith("No implementation of function") and len(lines) > 1:
-        call = lines[1].removeprefix(">>> ")
-        lines[0] += f" {call}"
-        usual = f"numba can't compile {call}"
-    else:
-        usual = lines[0]
+    said = lines[0]
+    if said.startswith("No implementation of function"):  # The next line has the call.
+        said = f"numba has no {lines[1].removeprefix('>>> ')}"
     for pattern, cause, advice in _CAUSES:
-        if found := re.search(pattern, lines[0]):
+        if found := re.search(pattern, said):
             return cause.format(**found.groupdict()), advice
-    return usual[:200], _AS_PYTHON
+    return said[:200], _AS_PYTHON
 
 
 def _misfits(data: Any) -> Iterator[str]:

@@ -100,7 +100,7 @@ def test_a_mistake_is_named_in_two_lines(step, line, message):
 
 @pytest.mark.parametrize(("data", "kind"), [({0: 1.0}, "dict"), ((1, [1.0]), "list")])
 def test_data_that_is_no_array_is_named(data, kind):
-    with pytest.raises(PhraseloomError, match=f"`data` of its steps holds a {kind}"):
+    with pytest.raises(PhraseloomError, match=f"its `data` holds a {kind}"):
         value(Steps(data, option=allocates))
 
 
