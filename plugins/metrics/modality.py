@@ -11,7 +11,7 @@ import numpy as np
 
 from phraseloom.api import Array, InputError, Metric, Text
 from phraseloom.plugins.features.modality.cues import QUESTION, Cues, Reading, flags_of, words_of
-from phraseloom.plugins.features.modality.lists import ENGLISH, ENGLISH_SENTENCES, Lists
+from phraseloom.plugins.features.modality.lists import ENGLISH, ENGLISH_REVISED, Lists
 
 _TYPES = "affirmation", "negation", "question"
 """In the order of their flags."""
@@ -24,13 +24,13 @@ class Modality(Metric):
     Cue words give the types, and a negative question is a question. An output is right if any reference has
     its type, and counts towards the type of the first. A type that no reference has is not reported.
 
-    cues: Which English words: the paper's, or those of modality-ngram, for which a question has a question
-        mark, and never, nothing and the like are negations too.
+    cues: Which English words: the paper's, or a revised list, for which only a question mark makes a
+        question, and no, never, nothing and the like make negations too.
     path: A file of cues to use instead, with lines such as `target negation nicht`.
     encoding: The encoding of `path`.
     """
 
-    cues: Literal["paper", "ngram"] = "paper"
+    cues: Literal["paper", "revised"] = "paper"
     path: Path | None = None
     encoding: str = "utf-8"
 
@@ -55,7 +55,7 @@ class Modality(Metric):
 
     def _cues(self) -> Cues:
         if self.path is None:
-            return ENGLISH if self.cues == "paper" else ENGLISH_SENTENCES
+            return ENGLISH if self.cues == "paper" else ENGLISH_REVISED
         if not (cues := Lists.read(self.path, self.encoding).target):
             raise InputError(f"{self.path} lists no target cue.")
         return cues

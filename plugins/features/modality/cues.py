@@ -8,26 +8,31 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from phraseloom.api import Array, Text
+from phraseloom.api import Array, Text, number_keys, shards
 from phraseloom.plugins.segmenters.marks import unescape
 from phraseloom.plugins.segmenters.scripts import UNSPACED, pattern
 
 NEUTRAL, NEGATION, QUESTION = 0, 1, 2
-"""Flags, which add up. A neutral cue only hides the cues that it overlaps."""
+"""Flags, which add up. A neutral cue only hides others."""
 
 MODALITIES = {"negation": NEGATION, "question": QUESTION}
 _FLAGS = np.array([*MODALITIES.values()], np.uint8)
 
+PRIOR = -3.0
+"""The log odds of each modality in a sentence without cues."""
+
 
 class Cue(NamedTuple):
+    """Without a weight, a cue settles its flag, and hides those within it. A weight adds to the log odds."""
+
     text: str  # with a capital, it counts only as the first word of a sentence
     flag: int
-    share: float = 1.0  # of the sentences with this cue, those that have the flag. Over half sets it.
+    weight: float | None = None
 
 
 Cues: TypeAlias = tuple[Cue, ...]
@@ -35,6 +40,7 @@ Cues: TypeAlias = tuple[Cue, ...]
 _WORD = pattern(r"[\p{L}\p{M}\p{N}]+ | \S")
 _WORD_OR_LETTER = pattern(rf"{UNSPACED} | (?: (?!{UNSPACED}) [\p{{L}}\p{{M}}\p{{N}}] )+ | \S")
 _VARIANTS = str.maketrans("’ʼ؟", "''?")
+_PHRASES_PER_SHARD = 500_000
 _STOPS = frozenset(".?!。")
 
 
@@ -75,49 +81,59 @@ class Found(NamedTuple):
     line: Array
     start: Array
     end: Array
-    spelling: Array  # equal for cues that are spelt alike
-    shares: Array  # float32[cues, modalities]
-    anywhere: Array  # the same, supposing that the line doesn't start a sentence
+    weights: Array  # [cues, modalities]: infinite for what a cue settles
+    inner: Array  # the same, supposing that the line doesn't start a sentence
 
-    def by_line(self, shares: Array, lines: int) -> Array:
-        """For each line and modality, the highest of its cues' `shares`."""
-        highest = np.zeros((lines, len(MODALITIES)), np.float32)
-        np.maximum.at(highest, self.line, shares)
-        return highest
+    def odds(self, lines: int, *, opening: bool = True) -> Array:
+        """The log odds of each modality in each line."""
+        odds = np.full((lines, len(MODALITIES)), PRIOR)
+        np.add.at(odds, self.line, self.weights if opening else self.inner)
+        return odds
+
+    def flags(self, lines: int, *, opening: bool = True) -> Array:
+        """The uint8 flags of each line."""
+        return np.asarray((self.odds(lines, opening=opening) > 0) @ _FLAGS)
 
 
 def find(cues: Cues, reading: Reading) -> Found:
-    """Mark cues from left to right, the longest first, using each word once."""
+    """Mark the cues that settle from left to right, the longest first; and each weighted one once a line."""
     index = _index(cues)
     start, end, prefix = (np.concatenate(column) for column in zip(*_prefixes(index, reading.words)))
-    first, resumes = (
-        reading.openings() if index.listed[1].any() else np.zeros((2, len(reading.unit)), np.bool_)
-    )
-    opens = (first | resumes)[start]
-    matches = np.flatnonzero(index.listed[0, prefix] | index.listed[1, prefix] & opens)
+    first, resumes = reading.openings() if index.is_cue[1].any() else np.zeros((2, len(reading.unit)), bool)
+    opens, line = (first | resumes)[start], reading.words.ids.owners[start]
+    matches = np.flatnonzero(index.is_cue[0, prefix] | index.is_cue[1, prefix] & opens)
     matches = matches[np.lexsort((-end[matches], start[matches]))]
-    matches = matches[_leftmost(start[matches], end[matches])]
-    start, end, prefix = start[matches], end[matches], prefix[matches]
-    plain, opening = index.shares[:, prefix]
+    settles = index.settles[prefix[matches]]
+    settling, weighted = matches[settles], matches[~settles]
+    settling = settling[_leftmost(start[settling], end[settling])]
+    hidden_to = np.append(0, end[settling])[start[settling].searchsorted(start[weighted], side="right")]
+    weighted = weighted[end[weighted] > hidden_to]
+    weighted = weighted[number_keys(prefix[weighted] << 32 | line[weighted])[1]]
+    kept = np.concatenate([settling, weighted])
+    kept = kept[np.argsort(start[kept], kind="stable")]
+    plain, opening = index.weights[:, prefix[kept]]
     return Found(
-        np.searchsorted(reading.words.ids.offsets, start, side="right") - 1,
-        reading.unit[start],
-        reading.unit[end - 1] + 1,
-        prefix,
-        np.maximum(plain, opening * opens[matches, None]),
-        np.maximum(plain, opening * resumes[start, None]),
+        line[kept],
+        reading.unit[start[kept]],
+        reading.unit[end[kept] - 1] + 1,
+        plain + np.where(opens[kept, None], opening, 0),
+        plain + np.where(resumes[start[kept], None], opening, 0),
     )
 
 
 def flags_of(cues: Cues, reading: Reading) -> Array:
     """The uint8 flags of each sentence."""
-    found = find(cues, reading)
-    return as_flags(found.by_line(found.shares, len(reading.words)))
+    return find(cues, reading).flags(len(reading.words))
 
 
-def as_flags(shares: Array) -> Array:
-    """The uint8 flags that each row of shares sets."""
-    return np.asarray((shares > 0.5) @ _FLAGS)
+def phrase_flags(cues: Cues, phrases: Text, letters: bool) -> Array:
+    """uint8[phrases, 2]: the flags of each phrase inside a sentence, and at the start of one."""
+
+    def flag(rows: range) -> Array:
+        found = find(cues, Reading.of(phrases.take(rows), letters))
+        return np.column_stack([found.flags(len(rows), opening=opening) for opening in (False, True)])
+
+    return np.concatenate([flag(rows) for rows in shards(len(phrases), _PHRASES_PER_SHARD)])
 
 
 def columns_of(flags: Array) -> Array:
@@ -134,22 +150,25 @@ class _Index(NamedTuple):
 
     numbers: dict[str, int]
     prefixes: list[str]
-    listed: Array  # bool[2, prefixes]: whether it spells a whole cue without a capital, and one with
-    shares: Array  # float32[2, prefixes, modalities]
+    is_cue: Array  # bool[2, prefixes]: whether it spells a whole cue without a capital, and one with
+    weights: Array  # [2, prefixes, modalities]
+    settles: Array  # bool[prefixes]
 
 
-@cache
+@lru_cache(maxsize=32)
 def _index(cues: Cues) -> _Index:
     spellings = ["".join(words_of(cue.text)) for cue in cues]
     prefixes = sorted({"", *(text[: end + 1] for text in spellings for end in range(len(text)))})
     numbers = {prefix: number for number, prefix in enumerate(prefixes)}
-    is_listed = np.zeros((2, len(prefixes)), np.bool_)
-    shares = np.zeros((*is_listed.shape, len(MODALITIES)), np.float32)
+    is_cue, settles = np.zeros((2, len(prefixes)), np.bool_), np.zeros(len(prefixes), np.bool_)
+    weights = np.zeros((*is_cue.shape, len(MODALITIES)))
+    settled = {spelling for cue, spelling in zip(cues, spellings) if cue.weight is None}
     for cue, spelling in zip(cues, spellings):
-        place = int(cue.text[0].isupper()), numbers[spelling]
-        is_listed[place] = True
-        shares[place][cue.flag == _FLAGS] = cue.share
-    return _Index(numbers, prefixes, is_listed, shares)
+        if cue.weight is None or spelling not in settled:
+            place = int(cue.text[0].isupper()), numbers[spelling]
+            is_cue[place], settles[numbers[spelling]] = True, cue.weight is None
+            weights[place][cue.flag == _FLAGS] = np.inf if cue.weight is None else cue.weight
+    return _Index(numbers, prefixes, is_cue, weights, settles)
 
 
 def _prefixes(index: _Index, text: Text) -> Iterator[tuple[Array, Array, Array]]:

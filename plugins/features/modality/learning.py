@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from phraseloom.api import Array, Corpus, Ragged, Text, number_keys
 from phraseloom.plugins.aligners.matching.competitive import log_likelihood_ratio
-from phraseloom.plugins.features.modality.cues import (
-    MODALITIES,
-    NEUTRAL,
-    Cue,
-    Cues,
-    Reading,
-    columns_of,
-    find,
-    listed,
-)
+from phraseloom.plugins.features.modality.cues import MODALITIES, PRIOR, Cue, Cues, Reading
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 _MOST_WORDS = 2_000_000
-_LEAST_SHARES = 0.7, 0.4
-_NOTABLE = 0.2
 _LEAST_COUNT = 3
-_LEAST_RATIO = 5.4
-"""The log-likelihood ratio that chance gives one time in a thousand."""
+_RIDGE = 1.0
+_ITERATIONS = 10
+_TRIED = 200
+_LEAST_GAIN = 3.0
 
 
 def sample(corpus: Corpus) -> Corpus:
@@ -57,73 +49,103 @@ def rank_words(reading: Reading, flags: Array, size: int) -> Cues:
     return tuple(cues)
 
 
-def choose_ngrams(reading: Reading, flags: Array, longest: int, size: int) -> Cues:
-    """For each modality, the n-grams that announce it, and the longer ones in which they don't."""
-    ngrams = _Ngrams.of(reading.words, longest)
-    everywhere, chosen = np.ones(len(flags), np.bool_), list[int]()
+def weigh_ngrams(reading: Reading, flags: Array, order: int, size: int) -> Cues:
+    """For each modality, the n-grams that tell most for or against it, with their weights, the highest first.
+
+    The weights are those of a logistic regression, so each n-gram is judged beside the others: ません か gets
+    a weight against negation, which cancels that of ません.
+    """
+    from scipy.sparse import csr_array
+
+    texts, sentences = _ngrams(reading.words, order)
+    present = csr_array((np.ones(len(sentences.values)), *sentences), shape=(len(flags), len(texts))).tocsc()
+    cues = []
     for flag in MODALITIES.values():
-        modal = flags & flag > 0
-        cues = _cover(ngrams.sentences, np.ones(len(ngrams.texts), np.bool_), everywhere, modal, size)
-        holds_cue = re.compile("|".join(re.escape(f" {ngrams.texts[cue]} ") for cue in cues) or "(?!)").search
-        outer = np.array([bool(holds_cue(f" {text} ")) for text in ngrams.texts], np.bool_)
-        chosen += cues + _cover(ngrams.sentences, outer, _holding(ngrams.sentences, cues), ~modal, size)
-    return tuple(_with_shares([ngrams.texts[cue] for cue in chosen], reading, flags))
-
-
-class _Ngrams(NamedTuple):
-    """The n-grams of a text that aren't rare, the shorter first."""
-
-    texts: list[str]
-    sentences: Ragged  # the distinct n-grams of each
-
-    @classmethod
-    def of(cls, text: Text, longest: int) -> _Ngrams:
-        ids, words, texts = text.ids, text.vocabulary.words, list[str]()
-        owners, places = ids.owners, np.arange(len(ids.values))
-        numbers, limits = np.zeros(len(places), np.int64), ids.offsets[1:][owners]
-        table = np.full((len(places), longest), -1, np.int32)
-        for width in range(longest):
-            room = places + width < limits[places]
-            places = places[room]
-            keys, firsts = number_keys(numbers[room] << 32 | ids.values[places + width])
-            is_common = np.bincount(keys, minlength=len(firsts)) >= _LEAST_COUNT
-            kept = is_common[keys]
-            spelled = ids.values[places[firsts[is_common], None] + np.arange(width + 1)].tolist()
-            places, numbers = places[kept], (len(texts) + np.cumsum(is_common) - 1)[keys[kept]]
-            texts += [" ".join(map(words.__getitem__, ngram)) for ngram in spelled]
-            table[places, width] = numbers
-        return cls(texts, _distinct(Ragged(table.ravel(), ids.offsets * longest).keep(table.ravel() >= 0)))
-
-
-def _cover(sentences: Ragged, allowed: Array, rows: Array, wanted: Array, size: int) -> list[int]:
-    """Choose n-grams whose sentences are often `wanted`, each judged on the rows that none before it has."""
-    rows, chosen = rows.copy(), list[int]()
-    hits, counts = (_count(sentences, some, len(allowed)) for some in (rows & wanted, rows))
-    for least in _LEAST_SHARES:
-        while len(chosen) < size and len(able := np.flatnonzero(allowed & (hits > least * counts))):
-            totals = (rows & wanted).sum(dtype=float), rows.sum(dtype=float)
-            ratios = log_likelihood_ratio(hits[able], counts[able], *totals)
-            if ratios.max() < _LEAST_RATIO:
+        modal, chosen, weights = flags & flag > 0, list[int](), np.zeros(0)
+        while modal.any() and len(chosen) < size:
+            wanted = min(size - len(chosen), max(len(chosen) // 4, 3))
+            if not (added := _additions(present, modal, chosen, weights, wanted)):
                 break
-            chosen.append(int(able[ratios.argmax()]))
-            covered = rows & _holding(sentences, chosen[-1:])
-            hits -= _count(sentences, covered & wanted, len(allowed))
-            counts -= _count(sentences, covered, len(allowed))
-            rows &= ~covered
-    return chosen
+            chosen += added
+            weights = _regress(present[:, chosen], modal, np.append(weights, [*added.values()]))
+        ranked = sorted(zip(weights.round(1).tolist(), chosen), key=lambda cue: -cue[0])
+        cues += [Cue(texts[ngram], flag, weight) for weight, ngram in ranked if weight]
+    return tuple(cues)
 
 
-def _with_shares(texts: list[str], reading: Reading, flags: Array) -> Iterator[Cue]:
-    """Give each cue the shares of the sentences in which it is found, and not hidden by another."""
-    found = find(listed(texts, NEUTRAL), reading)
-    modal = columns_of(flags)[found.line]
-    for text in dict.fromkeys(texts):
-        (spelling,) = find(listed(texts, NEUTRAL), Reading.of(Text.from_lines([text]))).spelling
-        if (here := found.spelling == spelling).any():
-            shares = zip(MODALITIES.values(), modal[here].mean(axis=0).tolist())
-            yield from [Cue(text, flag, round(share, 2)) for flag, share in shares if share >= _NOTABLE] or [
-                Cue(text, NEUTRAL)
-            ]
+def _additions(
+    present: csc_array, modal: Array, chosen: list[int], weights: Array, most: int
+) -> dict[int, float]:
+    """More n-grams, with first weights. Each is judged on what those before it leave unexplained."""
+    odds = PRIOR + present[:, chosen] @ weights
+    chances = _chances(odds)
+    promises = (present.T @ (modal - chances)) ** 2 / (present.T @ (chances * (1 - chances)) + _RIDGE)
+    promises[chosen] = 0
+    added: dict[int, float] = {}
+    for ngram in np.argsort(-promises, kind="stable")[: min(_TRIED, len(promises) - len(chosen))].tolist():
+        rows = present.indices[present.indptr[ngram] : present.indptr[ngram + 1]]
+        weight, gain = _best_weight(odds[rows], modal[rows])
+        # An n-gram that falls far short of its promise overlaps one that was just added.
+        if promises[ngram] and gain > max(_LEAST_GAIN, promises[ngram] / 8 if added else 0):
+            added[ngram] = weight
+            odds[rows] += weight
+            if len(added) == most:
+                break
+    return added
+
+
+def _best_weight(odds: Array, modal: Array) -> tuple[float, float]:
+    """What to add to some log odds, by Newton's method, and the log-likelihood ratio that it gains."""
+    weight = 0.0
+    for _ in range(4):
+        chances = _chances(odds + weight)
+        step = ((modal - chances).sum() - _RIDGE * weight) / ((chances * (1 - chances)).sum() + _RIDGE)
+        weight += min(max(step, -2), 2)
+    return weight, _loss(odds, modal, 0.0) - _loss(odds + weight, modal, weight)
+
+
+def _regress(present: csc_array, modal: Array, weights: Array) -> Array:
+    """Better weights for predicting `modal` from the n-grams that are present."""
+    from scipy.optimize import minimize
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        odds = PRIOR + present @ weights
+        return _loss(odds, modal, weights), present.T @ (_chances(odds) - modal) + _RIDGE * weights
+
+    return np.asarray(
+        minimize(loss, weights, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}).x
+    )
+
+
+def _loss(odds: Array, modal: Array, weights: Array | float) -> float:
+    return float(np.logaddexp(0, odds).sum() - odds[modal].sum() + _RIDGE * np.square(weights).sum() / 2)
+
+
+def _chances(odds: Array) -> Array:
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
+
+
+def _ngrams(text: Text, order: int) -> tuple[list[str], Ragged]:
+    """The n-grams that aren't rare, and those of each sentence. N-grams that are spelt alike count as one."""
+    ids, texts = text.ids, list[str]()
+    places, limits = np.arange(len(ids.values)), ids.offsets[1:][ids.owners]
+    numbers, table = np.zeros(len(places), np.int64), np.full((len(places), order), -1, np.int32)
+    for width in range(order):
+        room = places + width < limits[places]
+        places = places[room]
+        keys, firsts = number_keys(numbers[room] << 32 | ids.values[places + width])
+        is_common = np.bincount(keys, minlength=len(firsts)) >= _LEAST_COUNT
+        starts = places[firsts[is_common]]
+        places, numbers = (
+            places[is_common[keys]],
+            (len(texts) + np.cumsum(is_common) - 1)[keys[is_common[keys]]],
+        )
+        table[places, width] = numbers
+        texts += Text(ids.slices(starts, np.full(len(starts), width + 1)), text.vocabulary).lines()
+    spellings = Text.from_sentences([ngram.replace(" ", "")] for ngram in texts).ids.values
+    found = Ragged(table.ravel(), ids.offsets * order).keep(table.ravel() >= 0)
+    _, firsts = np.unique(spellings, return_index=True)
+    return [texts[first] for first in firsts], _distinct(Ragged(spellings[found.values], found.offsets))
 
 
 def _distinct(rows: Ragged) -> Ragged:
@@ -136,9 +158,3 @@ def _distinct(rows: Ragged) -> Ragged:
 def _count(sentences: Ragged, rows: Array, size: int) -> Array:
     """How many of the marked sentences hold each item."""
     return np.bincount(sentences.take(np.flatnonzero(rows)).values, minlength=size).astype(np.float64)
-
-
-def _holding(sentences: Ragged, items: list[int]) -> Array:
-    """Whether each sentence holds any of some items."""
-    places = np.flatnonzero(np.isin(sentences.values, items, kind="sort"))
-    return np.diff(np.searchsorted(places, sentences.offsets)) > 0

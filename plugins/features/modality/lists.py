@@ -24,24 +24,31 @@ from phraseloom.plugins.features.modality.cues import (
     words_of,
 )
 
-JAPANESE = listed(["ない", "ません"], NEGATION) + listed(["?", "か。"], QUESTION)
+
+def _spelt(negation: str, question: str) -> Cues:
+    return listed(negation.split(), NEGATION) + listed(question.split(), QUESTION)
+
+
+JAPANESE = _spelt(negation="ない ません", question="? か。")
 """The paper's list."""
 
-ENGLISH = listed(["not", "'t", "don", "haven", "isn", "No", "wasn", "doesn", "didn", "cannot", "hadn"], NEGATION) + listed(
-    ["?", "Why", "Will", "What", "Could", "Is", "How", "Does", "Can", "Do", "Are", "Which", "When", "Where", "Have", "Did", "Was", "May"], QUESTION
-)
+_QUESTIONS = "? Why Will What Could Is How Does Can Do Are Which When Where Have Did Was May"
+_NEGATIONS = "not 't cannot no never nothing nobody none nowhere neither nor"
+
+ENGLISH = _spelt(negation="not 't don haven isn No wasn doesn didn cannot hadn", question=_QUESTIONS)
 """The paper's list, but for `won`, which is a verb unless `'t` follows."""
 
-ENGLISH_SENTENCES = listed(
-    ["not", "'t", "cannot", "no", "never", "nothing", "nobody", "none", "nowhere", "neither", "nor"], NEGATION
-) + listed(["?"], QUESTION)
-"""What settles the type of a whole sentence. `Do` or `When` may start a statement, and `never` needs no `not`."""
+ENGLISH_WIDE = _spelt(negation=_NEGATIONS, question=_QUESTIONS)
+"""With the words that negate a sentence alone, so that an output with `never` isn't pressed to add `not`."""
+
+ENGLISH_REVISED = _spelt(negation=_NEGATIONS, question="?")
+"""For judging. `When` and `Do` also start statements and commands."""
 
 _FLAGS = MODALITIES | {"neutral": NEUTRAL}
 _NAMES = {flag: name for name, flag in _FLAGS.items()}
-_ENTRY = re.compile(
-    rf"(?P<side>source|target) (?P<type>{'|'.join(_FLAGS)}) (?:(?P<share>100|\d?\d)% |(?![-.,\d]+%))(?P<cue>.+)"
-)
+_NOTABLE = 1.0
+_WEIGHT = r"(?P<weight>[-+]\d{1,3}(?:\.\d+)?) |(?![-+]\.?\d)"
+_ENTRY = re.compile(rf"(?P<side>source|target) (?P<type>{'|'.join(_FLAGS)}) (?:{_WEIGHT})(?P<cue>.+)")
 
 
 class Lists(NamedTuple):
@@ -56,12 +63,12 @@ class Lists(NamedTuple):
         sides: dict[str, list[Cue]] = {side: [] for side in cls._fields}
         for number, line in enumerate(read_lines(path, encoding), 1):
             if (entry := _ENTRY.fullmatch(" ".join(line.split()))) and words_of(entry["cue"]):
-                share = int(entry["share"] or 100) / 100
-                sides[entry["side"]].append(Cue(entry["cue"], _FLAGS[entry["type"]], share))
+                weight = float(entry["weight"]) if entry["weight"] else None
+                sides[entry["side"]].append(Cue(entry["cue"], _FLAGS[entry["type"]], weight))
             elif line.partition("#")[0].strip():
                 raise InputError(
-                    f"{path}, line {number}: expected source or target; negation, question or neutral; perhaps "
-                    "a share from 0% to 100%; and a cue, as in `target negation not`."
+                    f"{path}, line {number}: expected source or target; negation, question or neutral; "
+                    "perhaps a weight such as +2.5; and a cue, as in `target negation not`."
                 )
         if not any(sides.values()):
             raise InputError(f"{path} lists no cue.")
@@ -71,8 +78,8 @@ class Lists(NamedTuple):
         """What `read` takes."""
         for side, cues in self._asdict().items():
             for cue in cues:
-                share = f" {cue.share:.0%}" if cue.share < 1 else ""
-                yield f"{side}\t{_NAMES[cue.flag]}{share}\t{cue.text}"
+                weight = "" if cue.weight is None else f" {cue.weight:+}"
+                yield f"{side}\t{_NAMES[cue.flag]}{weight}\t{cue.text}"
 
     @classmethod
     def of(cls, learned: Learned) -> Lists:
@@ -100,23 +107,20 @@ def label(cues: Cues, targets: Reading) -> Array:
 
 
 def describe(learned: Learned, batch: Batch, options: Array) -> list[str]:
-    """The cues in the source and in the output of a derivation."""
+    """The verdicts on the source and on the output of a derivation, each with its weightier cues."""
     source = batch.source.take(batch.options.sentence[options[:1]])
     words = batch.targets.ids.take(batch.options.pair[options]).values
     output = Text(Ragged(words, np.array([0, len(words)])), batch.targets.vocabulary)
     lines = []
     for side, cues, text in zip(("source", "output"), Lists.of(learned), (source, output)):
         found = find(cues, Reading.of(text, learned["letters"]))
-        parts = [
-            f"{' '.join(text[0][start:end])} ({_verdict(shares)})"
-            for start, end, shares in zip(found.start, found.end, found.shares)
-        ]
-        lines.append(f"{side}: {', '.join(parts) or 'no cue'}")
+        spans = [" ".join(text[0][start:end]) for start, end in zip(found.start, found.end)]
+        for name, odds, weights in zip(MODALITIES, found.odds(1)[0], found.weights.T):
+            evidence = [
+                span if weight == np.inf else f"{span} {weight:+.1f}"
+                for span, weight in zip(spans, weights)
+                if abs(weight) >= _NOTABLE
+            ]
+            if evidence or odds > 0:
+                lines.append(f"{side}: {'a' if odds > 0 else 'no'} {name} ({', '.join(evidence)})")
     return lines
-
-
-def _verdict(shares: Array) -> str:
-    parts = [
-        name if share == 1 else f"{name} {share:.0%}" for name, share in zip(MODALITIES, shares) if share
-    ]
-    return ", ".join(parts) or "neutral"

@@ -24,130 +24,109 @@ from phraseloom.api import (
 from phraseloom.plugins.features.modality.cues import (
     MODALITIES,
     NEGATION,
+    PRIOR,
     QUESTION,
     Found,
     Reading,
-    columns_of,
     find,
-    flags_of,
+    phrase_flags,
 )
-from phraseloom.plugins.features.modality.learning import choose_ngrams, sample
-from phraseloom.plugins.features.modality.lists import ENGLISH_SENTENCES, Lists, describe, label
+from phraseloom.plugins.features.modality.learning import sample, weigh_ngrams
+from phraseloom.plugins.features.modality.lists import ENGLISH_WIDE, Lists, describe, label
 
 
 @attrs.frozen(kw_only=True)
 class ModalityNgram(Feature):
-    """Penalises an output that loses or invents a negation or a question, in any source language.
+    """Penalises an output that loses or invents a negation or a question, from any source language.
 
-    The source's cues are n-grams, learned from the corpus. The longest wins, so ません is a negation, but
-    ませんか is a question and かもしれません is neither. A phrase pair is rewarded for carrying a cue over, which puts
-    the output's `not` where it belongs. The target's cues are English unless a file gives others.
+    It learns from the corpus which source n-grams speak for and against each, so that ません is a negation,
+    ませんか a question and かもしれません neither. The penalty is 1 if the source leaves no doubt, and less
+    if it does. The target's cues are English unless a file gives others.
 
     path: A file of cues, with lines such as `target negation nicht`. Source cues in it replace the learned.
-    size: The most cues that are learned for each modality, and the most exceptions to them.
+    size: The most cues that are learned for each modality.
     order: The most words in a learned cue. In raw text without spaces, the most letters.
     encoding: The encoding of `path`.
     """
 
     path: Path | None = None
-    size: int = attrs.field(default=30, validator=attrs.validators.ge(1))
+    size: int = attrs.field(default=300, validator=attrs.validators.ge(1))
     order: int = attrs.field(default=5, validator=[attrs.validators.ge(1), attrs.validators.le(10)])
     encoding: str = "utf-8"
 
     def weights(self) -> dict[str, float]:
-        return {"negation": 0.5, "question": 0.5, "negation-mismatch": 1.0, "question-mismatch": 1.0}
+        return dict.fromkeys(MODALITIES, 3.0)
 
     def train(self, training: Training) -> Learned:
         given, letters = Lists.read(self.path, self.encoding), bool(training.plugins_of(Segmenter))
-        source, target = given.source, given.target or ENGLISH_SENTENCES
+        source, target = given.source, given.target or ENGLISH_WIDE
         if not source:
             corpus = sample(training.corpus)
             flags = label(target, Reading.of(corpus.target, letters))
-            source = choose_ngrams(Reading.of(corpus.source, letters), flags, self.order, self.size)
+            source = weigh_ngrams(Reading.of(corpus.source, letters), flags, self.order, self.size)
         table = training.phrases.table
-        return {
-            "cues": Lists(source, target).stored(),
-            "letters": letters,
-            "flags": flags_of(target, Reading.of(table.targets, letters))[table.target],
-        }
-
-    def score_options(self, learned: Learned, batch: Batch) -> Array:
-        """An option carries a cue over if it covers the cue's last unit, and its target has the modality."""
-        found, options, offsets = _source_cues(learned, batch), batch.options, batch.source.ids.offsets
-        before = np.zeros((offsets[-1] + 1, len(MODALITIES)), np.int32)
-        np.add.at(before, offsets[found.line] + found.end, found.shares > 0.5)
-        before = before.cumsum(axis=0)
-        flags = _pair_flags(learned, batch)[options.pair]
-        modal = np.flatnonzero(flags)
-        base = offsets[options.sentence[modal]]
-        covers = before[base + options.end[modal]] > before[base + options.start[modal]]
-        values = np.zeros((len(flags), 2 * len(MODALITIES)), np.float32)
-        values[modal, : len(MODALITIES)] = covers * columns_of(flags[modal])
-        return values
+        pairs = phrase_flags(target, table.targets, letters)[table.target]
+        return {"cues": Lists(source, target).stored(), "letters": letters, "flags": pairs}
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
-        found = _source_cues(learned, batch)
-        shares = found.by_line(found.shares, len(batch.source))
-        last = np.zeros(shares.shape, np.int64)
-        np.maximum.at(last, found.line, (found.end - 1)[:, None] * (found.shares > 0.5))
-        data = _Search(
-            _pair_flags(learned, batch), np.maximum(2 * shares - 1, 0), np.maximum(1 - 2 * shares, 0), last
-        )
-        return Steps(data, option=_option, outlook=_outlook, finish=_finish)
+        lists, letters = Lists.of(learned), learned["letters"]
+        pairs = batch.gather(learned["flags"])
+        if len(batch.extras):
+            pairs[len(batch.rows) :] = phrase_flags(lists.target, batch.extras.targets, letters)
+        found = find(lists.source, Reading.of(batch.source, letters))
+        leaning = found.odds(len(batch.source)) / -PRIOR
+        search = _Search(pairs, leaning.clip(0, 1), (-leaning).clip(0, 1), _anchors(found, len(batch.source)))
+        return Steps(search, option=_option, outlook=_outlook, finish=_finish)
 
     def explain(self, learned: Learned, batch: Batch, options: Array) -> list[str]:
         return describe(learned, batch, options)
 
 
-def _source_cues(learned: Learned, batch: Batch) -> Found:
-    return find(Lists.of(learned).source, Reading.of(batch.source, learned["letters"]))
-
-
-def _pair_flags(learned: Learned, batch: Batch) -> Array:
-    """The flags of each pair's target."""
-    flags = batch.gather(learned["flags"])
-    if len(batch.extras):
-        extras = Reading.of(batch.extras.targets, learned["letters"])
-        flags[len(batch.rows) :] = flags_of(Lists.of(learned).target, extras)
-    return flags
+def _anchors(found: Found, sentences: int) -> Array:
+    """For each sentence and modality, the last unit of the weightiest cue."""
+    highest, anchors = (
+        np.zeros((sentences, len(MODALITIES))),
+        np.zeros((sentences, len(MODALITIES)), np.int64),
+    )
+    np.maximum.at(highest, found.line, found.weights)
+    np.maximum.at(anchors, found.line, (found.end - 1)[:, None] * (found.weights == highest[found.line]))
+    return anchors
 
 
 class _Search(NamedTuple):
-    """The state is the flags of the output so far. All but `pairs` are by sentence and modality."""
+    """The state is the flags of the output so far."""
 
-    pairs: Array
-    losing: Array  # float32: the penalty of an output without the flag
-    inventing: Array  # float32: that of one with it
-    last: Array  # the unit on which the last cue ends
+    pairs: Array  # the `phrase_flags` of each pair's target
+    losing: Array  # [sentences, modalities]: the penalty of an output without the flag
+    inventing: Array  # that of one with it
+    anchors: Array
 
 
-_Mismatches: TypeAlias = tuple[tuple[int, Float], tuple[int, Float]]
+_Penalties: TypeAlias = tuple[Float, Float]
 
 
 @kernel(inline=True)
-def _charge(penalties: Array, move: Move, flags: Int) -> _Mismatches:
+def _charge(penalties: Array, move: Move, flags: Int) -> _Penalties:
     sentence = np.uint64(move.sentence)
-    return (
-        (2, -penalties[sentence, 0] if flags & NEGATION else 0.0),
-        (3, -penalties[sentence, 1] if flags & QUESTION else 0.0),
-    )
+    return -penalties[sentence, 0] * (flags & NEGATION > 0), -penalties[sentence, 1] * (flags & QUESTION > 0)
 
 
 @kernel(inline=True)
-def _option(search: _Search, state: Int, move: Move) -> tuple[_Mismatches, Int]:
+def _option(search: _Search, state: Int, move: Move) -> tuple[_Penalties, Int]:
     """No later phrase can take a flag back, so an invented one is charged at once."""
-    flags = np.int64(search.pairs[np.uint64(move.pair)])
+    flags = np.int64(search.pairs[np.uint64(move.pair), np.uint64(move.previous_end == 0)])
     return _charge(search.inventing, move, flags & ~state), state | flags
 
 
 @kernel(inline=True)
-def _outlook(search: _Search, state: Int, move: Move) -> _Mismatches:
-    """A flag that is still missing when its last cue has been translated will probably stay missing."""
-    last = search.last[np.uint64(move.sentence)]
-    passed = NEGATION * move.covered[np.uint64(last[0])] | QUESTION * move.covered[np.uint64(last[1])]
+def _outlook(search: _Search, state: Int, move: Move) -> _Penalties:
+    """A flag that is still missing when its cue has been translated will probably stay missing."""
+    sentence = np.uint64(move.sentence)
+    negation, question = search.anchors[sentence, 0], search.anchors[sentence, 1]
+    passed = NEGATION * move.covered[np.uint64(negation)] | QUESTION * move.covered[np.uint64(question)]
     return _charge(search.losing, move, passed & ~state)
 
 
 @kernel(inline=True)
-def _finish(search: _Search, state: Int, move: Move) -> _Mismatches:
+def _finish(search: _Search, state: Int, move: Move) -> _Penalties:
     return _charge(search.losing, move, ~state)

@@ -19,7 +19,6 @@ from phraseloom.api import (
     PhraseTable,
     Segmenter,
     Steps,
-    Text,
     Training,
     kernel,
 )
@@ -27,11 +26,9 @@ from phraseloom.plugins.features.modality.cues import (
     MODALITIES,
     NEGATION,
     QUESTION,
-    Cues,
     Reading,
-    as_flags,
     columns_of,
-    find,
+    phrase_flags,
 )
 from phraseloom.plugins.features.modality.learning import rank_words, sample
 from phraseloom.plugins.features.modality.lists import ENGLISH, JAPANESE, Lists, describe, label
@@ -78,8 +75,8 @@ class SharedModality(Feature):
         """uint8[rows, side, place]: the flags of each row's phrases, anywhere and at a sentence's start."""
         lists, flags = Lists.of(learned), np.full((len(table), 2, 2), NEGATION | QUESTION, np.uint8)
         if not self.target_only:
-            flags[:, 0] = _phrase_flags(lists.source, table.sources, learned["letters"])[table.source]
-        flags[:, 1] = _phrase_flags(lists.target, table.targets, learned["letters"])[table.target]
+            flags[:, 0] = phrase_flags(lists.source, table.sources, learned["letters"])[table.source]
+        flags[:, 1] = phrase_flags(lists.target, table.targets, learned["letters"])[table.target]
         return flags
 
 
@@ -120,13 +117,6 @@ class ModalityLlr(SharedModality):
             rank_words(Reading.of(text), flags, self.size) for text in (corpus.source, corpus.target)
         )
         return Lists(given.source or source, target), False
-
-
-def _phrase_flags(cues: Cues, phrases: Text, letters: bool) -> Array:
-    found = find(cues, Reading.of(phrases, letters))
-    return np.column_stack(
-        [as_flags(found.by_line(shares, len(phrases))) for shares in (found.anywhere, found.shares)]
-    )
 
 
 def _shared(flags: Array) -> Array:
