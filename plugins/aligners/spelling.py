@@ -40,6 +40,8 @@ def spell(words: Sequence[str]) -> Array:
     """The `SPELLING` of each word."""
     text = " ".join([*words, ""]).translate(_PLAIN)
     spellings = np.zeros(len(words), SPELLING)
+    # A lone accent has no letters to hash, but needs a stem of its own at each level too.
+    spellings["stems"] = np.arange(len(STEM_LETTERS))
     _spell(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32), spellings)
     return spellings
 

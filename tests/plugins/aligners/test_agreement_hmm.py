@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from phraseloom.api import Corpus, Links, Text, Training, Workers
 from phraseloom.plugins.aligners import em
 from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
+from phraseloom.plugins.aligners.forms import Language
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from support import DATA
 
@@ -104,6 +105,12 @@ def test_same_bytes_for_any_number_of_workers(toy, monkeypatch, cells):
     one, three = (ALIGNER.train(Training(toy[0], Workers(jobs))) for jobs in (1, 3))
     assert as_bytes(one[1]) == as_bytes(three[1])
     assert one[0]["table"]["slots"].tobytes() == three[0]["table"]["slots"].tobytes()
+
+
+def test_no_form_is_at_two_levels():
+    """The levels fill the table side by side, so they must not share a form's slots."""
+    forms = Language.of(Text.from_lines(["a abcdef ´ ¨ \u0301"])).words["forms"]
+    assert sum(len(set(level)) for level in forms.T) == len(set(forms.ravel()))
 
 
 sentences = st.lists(
