@@ -69,11 +69,10 @@ class TreeRotation(Reordering):
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         forest = Forest.of(trees := trees_of(batch))
         types, deciders = subtree_types(forest, trees)
-        monotone = learned["monotone"][_rows(learned, types)]
-        logs = np.log(np.stack([monotone, 1 - monotone], axis=1))
-        best = logs.max(axis=1)
-        starts = np.array([best[a:b].sum() for a, b in zip(forest.inner, forest.inner[1:])])
-        return Steps(_Data(forest, deciders, logs - best[:, None], starts), span=_rotate)
+        rows, logs = _rows(learned, types), np.log([learned["monotone"], 1 - learned["monotone"]])
+        regrets, best = (logs - logs.max(axis=0)).T.take(rows, axis=0), logs.max(axis=0).take(rows)
+        starts = np.bincount(forest.sentences, best * (forest.nodes["first"] != NONE), len(trees))
+        return Steps(_Data(forest, deciders, regrets, starts), span=_rotate)
 
     def explain(self, learned: Learned, batch: Batch, options: Array) -> list[str]:
         trees = trees_of(batch).take(batch.options.sentence[options[:1]])
@@ -101,7 +100,7 @@ def _rows(learned: Learned, types: Array) -> Array:
     """Each type's place in the model. The last place is the pool's."""
     known = learned["types"]
     rows = np.searchsorted(known, types)
-    return np.where(np.searchsorted(known, types, "right") > rows, rows, len(known))
+    return np.where(np.append(known, types[:1]).take(rows) == types, rows, len(known))
 
 
 def _rotation(children: list[Array]) -> str:

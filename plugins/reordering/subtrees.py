@@ -1,7 +1,8 @@
 """Source trees as one-level subtrees: nodes that each have two or more children, side by side.
 
 Constituents are taken as they are, with unary chains collapsed. In a dependency tree, a head and its
-dependents form one node. A dependent that other words cut off from its head is lifted until it isn't.
+dependents form one node, and any punctuation that ends it forms another above that, since it stays last
+however the rest turns. A dependent that other words cut off from its head is lifted until it isn't.
 """
 
 from __future__ import annotations
@@ -48,8 +49,15 @@ class Forest(NamedTuple):
             shift += len(column.vocabulary)
         forest = cls(np.empty(2 * offsets[-1], NODE), offsets.copy(), np.full(len(offsets), offsets[-1]))
         scratch = np.empty((len(_Scratch._fields), trees.words.lengths.max(initial=0)), np.int32)
-        _grow(forest, _Columns(trees.heads, trees.spans, *labels), _Scratch(*scratch))
+        is_punctuation = trees.tags.vocabulary.where("PUNCT".__eq__).take(trees.tags.ids.values)
+        _grow(forest, _Columns(trees.heads, trees.spans, is_punctuation, *labels), _Scratch(*scratch))
         return forest._replace(nodes=forest.nodes[: forest.inner[-1]])
+
+    @property
+    def sentences(self) -> Array:
+        """The sentence of each node."""
+        rows = np.arange(len(self.words) - 1)
+        return np.concatenate([rows.repeat(np.diff(self.words)), rows.repeat(np.diff(self.inner))])
 
     def children(self, node: int) -> list[int]:
         found = [int(self.nodes[node]["first"])]
@@ -93,6 +101,7 @@ def has_any(move: Move, start: Int, end: Int, covered: bool) -> bool:
 class _Columns(NamedTuple):
     heads: Ragged
     spans: Ragged
+    is_punctuation: Array  # for each word
     tags: Ragged
     relations: Ragged
     labels: Ragged
@@ -148,16 +157,19 @@ def _join_dependents(forest: Forest, sentence: Int, columns: _Columns, scratch: 
             ready[queued], queued = word, queued + 1
     for turn in range(len(heads)):
         word = np.int64(ready[turn])
-        start, end = word, word + 1
+        start, unpunctuated, end = word, word + 1, word + 1
         while start > 0 and _hangs_from(heads, waiting, owners[start - 1], word):
             top = base + start - 1
             while forest.nodes[top].parent != NONE:
                 top = forest.nodes[top].parent
             start = forest.nodes[top].start
         while end < len(heads) and _hangs_from(heads, waiting, owners[end], word):
-            end = forest.nodes[tops[end]].end
+            dependent, end = owners[end], forest.nodes[tops[end]].end
+            if not columns.is_punctuation[base + dependent]:
+                unpunctuated = end
         forest.nodes[base + word].role = _HEAD
         label, role = columns.tags.values[base + word], columns.relations.values[first + word]
+        _join(forest, sentence, tops, start, unpunctuated, label, np.int32(_HEAD))
         _join(forest, sentence, tops, start, end, label, role)
         owners[start], owners[end - 1], waiting[word] = word, word, NONE
         if heads[word] != NONE:

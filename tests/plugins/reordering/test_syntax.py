@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 import pytest
 
-from phraseloom import Corpus
+from phraseloom import Corpus, Pipeline
 from phraseloom.api import Links, Training, Tree, Trees
 from phraseloom.plugins.decoders.cube import Cube
 from phraseloom.plugins.decoders.stack import Stack
@@ -19,6 +19,7 @@ from phraseloom.plugins.reordering.distortion import Distortion
 from phraseloom.plugins.reordering.ist_itg import IstItg
 from phraseloom.plugins.reordering.rotation import TreeRotation
 from phraseloom.plugins.reordering.samples import MONOTONE, REMOVED, SKIPPED, SWAP, rotations, subtree_types
+from phraseloom.plugins.reordering.siblings import SiblingOrder
 from phraseloom.plugins.reordering.subtrees import Forest, label_names
 from toys import UNPRUNED, listed_model
 
@@ -85,7 +86,7 @@ def spans_model(longest):
     )
 
 
-def search(shape, decoder, *plugins, longest=1, monotone=None, limit=None):
+def search(shape, decoder, *plugins, longest=1, monotone=None, odds=None, limit=None):
     """All that the decoder finds with pruning off, by sequence of spans."""
     model, trees = spans_model(longest), Trees.of([tree_of(shape)])
     pipeline = model.pipeline.add(decoder(**UNPRUNED)).set("distortion", limit=limit)
@@ -101,6 +102,8 @@ def search(shape, decoder, *plugins, longest=1, monotone=None, limit=None):
             "types": np.sort(types),
             "monotone": np.append(chances[types.argsort()], 0.5),
         }
+    if odds is not None:
+        pipeline, learned["sibling-order"] = pipeline.add(SiblingOrder), {"odds": odds}
     weights = {
         name: dict.fromkeys(plugin.weights(), float(name != "distortion"))
         for name, plugin in pipeline.plugins.items()
@@ -218,6 +221,20 @@ def test_without_the_constraint_each_node_is_charged_once_as_explained(shape):
         assert translation.score == pytest.approx(np.log(chances).sum(), abs=1e-4)
 
 
+@decoders
+@pytest.mark.parametrize("seed", range(4))
+def test_sibling_order_equals_brute_force(decoder, seed):
+    shape = random_shape(random.Random(seed), 0, 5)
+    for sign in 1, -1:  # Each of the eight clues is for a swap, or against one.
+        found = search(shape, decoder, longest=5, odds=np.full(1 << 18, sign / 8, np.float32))
+        assert len(found) == 261
+        for spans, translation in found.items():
+            turn = {word: n for n, span in enumerate(spans) for word in range(*span)}
+            starts = ([min(map(turn.get, leaves(child))) for child in node] for node in nodes(shape))
+            wrong = sum(sign * a < sign * b for row in starts for a, b in itertools.combinations(row, 2))
+            assert translation.score == pytest.approx(-wrong, abs=1e-4)
+
+
 @pytest.mark.parametrize("decoder", [Cube(beam=1), Stack(beam=1)])
 @pytest.mark.parametrize("plugin", [IstItg(), Itg(), IbmConstraint(window=2)])
 def test_a_constraint_leaves_nothing_untranslated(decoder, plugin):
@@ -248,6 +265,12 @@ def test_a_head_and_its_dependents_form_a_node():
     words, tags = "he eats red apples", "PRON VERB ADJ NOUN"
     tree = Tree(words.split(), tags.split(), (), [1, -1, 3, 1], ["nsubj", "root", "amod", "obj"])
     assert subtrees(tree) == {(0, 4): "VERB → nsubj HEAD obj", (2, 4): "NOUN → amod HEAD"}
+
+
+def test_closing_punctuation_gets_a_node_of_its_own():
+    tags, relations = "INTJ PUNCT VERB ADV PUNCT PUNCT", "intj punct root advmod punct punct"
+    tree = Tree("a,bc!!", tags.split(), (), [2, 2, -1, 2, 2, 2], relations.split())
+    assert subtrees(tree) == {(0, 4): "VERB → intj punct HEAD advmod", (0, 6): "VERB → HEAD punct punct"}
 
 
 def test_unary_chains_collapse_and_several_roots_share_a_node():
@@ -315,3 +338,20 @@ def test_worked_probabilities_and_the_report(caplog):
         "25 samples, 4.0% removed; 3 types, of which 1 have a model of their own and cover 62.5%"
         in caplog.text
     )
+
+
+def test_sibling_order_learns_a_wide_rotation_and_a_word_that_changes_it(tmp_path):
+    """Subject, verb, object becomes subject, object, verb, except after the verb `is`."""
+
+    def parsed(sentences):
+        return Trees.of(Tree(words, "NVN", (), [1, -1, 1], ["subj", "root", "obj"]) for words in sentences)
+
+    sentences = list(itertools.product("abcde", ["eats", "sees", "has", "is"], "fghij"))
+    orders = [(0, 1, 2) if verb == "is" else (0, 2, 1) for _, verb, _ in sentences]
+    pairs = [(" ".join(s), " ".join(s[n].upper() for n in order)) for s, order in zip(sentences, orders)]
+    (tmp_path / "links").write_text("".join(f"0-0 1-{order[1]} 2-{order[2]}\n" for order in orders))
+    plugins = ["given-links", "consistent-phrases", "sibling-order", "cube"]
+    options = {"given-links": {"path": tmp_path / "links"}, "consistent-phrases": {"max_length": 1}}
+    model = Pipeline(plugins, options).train(Corpus.from_pairs(pairs).with_trees(parsed(sentences)))
+    found = model.translate(parsed([("f", "sees", "new"), ("new", "is", "a")]))
+    assert found == ["F new SEES", "new IS A"]
