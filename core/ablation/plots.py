@@ -107,21 +107,22 @@ def _curves(results: Results, rows: Sequence[Row]) -> Figure:
             panel.errorbar(
                 pairs, [f.mean for f in figures], [f.spread or 0 for f in figures], capsize=2, **look
             )
-        handles += last.plot(pairs, [row.cells[0]["phrase_pairs"] / 1000 for row in own], **look)
-    for panel, label in zip([*panels, last], [*map(str.upper, metrics), "phrase pairs (thousands)"]):
+        handles += last.plot(pairs, [row.cells[0]["phrase_pairs"] for row in own], **look)
+    for panel, label in zip([*panels, last], [*map(str.upper, metrics), "phrase pairs"]):
         panel.set(xscale="log", xlabel="training pairs", ylabel=label)
         panel.set_xticks(
             sizes, [f"{size / 1000:.3g}k" if 1000 <= size < 1e6 else f"{size:,}" for size in sizes]
         )
         panel.minorticks_off()
         panel.grid()
+    last.yaxis.set_major_formatter("{x:,.0f}")
     figure.legend(handles, list(map(_short, names)), loc="outside upper center", ncols=3)
     return figure
 
 
 def _costs(results: Results, rows: Sequence[Row]) -> Figure:
     figure, panels = _panels(results, rows, len(STEPS) + 1)
-    columns = {f"{step} (s)": [row.seconds(step) or 0 for row in rows] for step in STEPS}
+    columns = {f"{step} (s)": [round(row.seconds(step) or 0, 3) for row in rows] for step in STEPS}
     columns["model (MB)"] = [row.cells[0]["model_bytes"] / 1e6 for row in rows]
     for panel, (label, values) in zip(panels, columns.items()):
         panel.barh(range(len(rows)), values, height=0.5, color="#6b93c4")
