@@ -98,7 +98,7 @@ def spanish(request):
     """The preset with all three features, untuned, and what to do to a line before it is translated."""
     prepare = str.lower if request.param == "lower-cased" else str
     corpus = Corpus.from_pairs([tuple(map(prepare, pair)) for pair in phrasebook("train")])
-    pipeline = Pipeline.preset("ideue-2012").add("modality-manual").add("modality-ngram").remove("mert")
+    pipeline = Pipeline.preset("ideue-2012").add("modality-manual").add("modality-ngram").remove("mira")
     return pipeline.train(corpus, cache=False), prepare
 
 
