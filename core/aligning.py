@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import numpy as np
 from phraseloom import modelfolder
 from phraseloom.arrays import Array, offsets_of
 from phraseloom.cache import StageCache
-from phraseloom.corpus import Corpus
+from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
 from phraseloom.hooks import Aligner, Learned, Parser, Segmenter, Symmetriser
@@ -53,6 +53,19 @@ class Aligned:
         scores[rows] = alignment.scores
         return cls(corpus, spread(links), spread(alignment.forward), spread(alignment.reverse), scores)
 
+    def in_words(self, words: Corpus, chains: Sequence[Chain]) -> Aligned:
+        """The same links between the words that each side's segmenters made the units of."""
+        sides = (words.source, self.corpus.source), (words.target, self.corpus.target)
+        owners = [chain.words_of(units, text) for chain, (text, units) in zip(chains, sides)]
+
+        def move(links: Links) -> Links:
+            source, target = (side[places] for side, places in zip(owners, links.tokens(self.corpus)))
+            return (
+                attrs.evolve(links, source=source, target=target).keep((source >= 0) & (target >= 0)).tidied()
+            )
+
+        return Aligned(words, move(self.links), move(self.forward), move(self.reverse), self.scores)
+
 
 def aligning_part(pipeline: Pipeline) -> Pipeline:
     """A pipeline's parser, segmenters, aligner and symmetriser, and the plugins that those use."""
@@ -74,6 +87,7 @@ class WordAligner:
     source_words: Vocabulary
     target_words: Vocabulary
     trained_on: Aligned | None = None  # the training corpus, unless this was loaded
+    counts_words: bool = False  # whether links count the user's words even though there are segmenters
 
     @classmethod
     def train(
@@ -92,6 +106,8 @@ class WordAligner:
 
         Each dictionary entry, and each of the corpus's `known_links`, counts as `prior_weight` links.
         """
+        if not 0 <= prior_weight <= 1e6:
+            raise PipelineError(f"The prior's weight must be from 0 to 1,000,000, not {prior_weight}.")
         pipeline = aligning_part(pipeline or Pipeline.preset("align"))
         pipeline.check([Aligner], corpus.provides)
         trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
@@ -118,7 +134,7 @@ class WordAligner:
 
     @classmethod
     def load(cls, path: FilePath) -> WordAligner:
-        """Open a saved aligner, or the aligner of a saved model."""
+        """Open a saved aligner, or that of a saved model, whose links then count words and not units."""
         saved = modelfolder.read(Path(path), "aligner", "model")
         pipeline = aligning_part(saved.pipeline)
         if not pipeline.of_kind(Aligner):
@@ -127,11 +143,21 @@ class WordAligner:
             words = table["table"].sources.vocabulary, table["table"].targets.vocabulary
         else:
             words = saved.parts[modelfolder.WORDS]["source"], saved.parts[modelfolder.WORDS]["target"]
-        return cls(pipeline, {name: saved.parts.get(name, {}) for name in pipeline.plugins}, *words)
+        parts = {name: saved.parts.get(name, {}) for name in pipeline.plugins}
+        counts_words = bool(table and pipeline.of_kind(Segmenter)) or saved.parts.get(
+            modelfolder.WORDS, {}
+        ).get("counted", False)
+        return cls(pipeline, parts, *words, counts_words=counts_words)
 
     def save(self, path: FilePath) -> None:
         """Write a folder, whole or not at all. It may replace an aligner, but nothing else."""
-        words = {modelfolder.WORDS: {"source": self.source_words, "target": self.target_words}}
+        words = {
+            modelfolder.WORDS: {
+                "source": self.source_words,
+                "target": self.target_words,
+                "counted": self.counts_words,
+            }
+        }
         modelfolder.write(Path(path), "aligner", modelfolder.Saved(self.pipeline, {**words, **self.parts}))
 
     @property
@@ -156,11 +182,22 @@ class WordAligner:
             return self.align_corpus(Corpus.from_pairs([(source, target)]), jobs=1).links[0]
         return symmetriser.combine(plugin.align(learned, pair), pair)[0]
 
-    def align_corpus(self, corpus: Corpus, *, jobs: int | None = None, first_line: int = 1) -> Aligned:
-        """The links and scores of any number of pairs. Notices count lines from `first_line`."""
+    def align_corpus(self, corpus: Corpus, *, jobs: int | None = None) -> Aligned:
+        """The links and scores of any number of pairs."""
+        (aligned,) = self.stream([corpus], jobs=jobs)
+        return aligned
+
+    def stream(self, blocks: Iterable[Corpus], *, jobs: int | None = None) -> Iterator[Aligned]:
+        """`align_corpus` for each block of one corpus, such as those of `Corpus.stream`."""
+        with LeftOut() as left_out:
+            for block in blocks:
+                aligned = self._align(block, Workers(jobs), left_out)
+                yield aligned.in_words(block, self._stages[3]) if self.counts_words else aligned
+
+    def _align(self, corpus: Corpus, workers: Workers, left_out: LeftOut) -> Aligned:
         plugin, learned, symmetriser, (source, target) = self._stages
         units = Corpus(source.split(corpus.source), target.split(corpus.target))
-        rows = units.usable(self.pipeline.max_length, first_line=first_line)
+        rows = units.usable(self.pipeline.max_length, left_out)
         usable = Corpus(units.source.within(self.source_words), units.target.within(self.target_words)).take(
             rows
         )
@@ -170,7 +207,7 @@ class WordAligner:
             return alignment, symmetriser.combine(alignment, usable.take(shard))
 
         cells = usable.source.lengths * usable.target.lengths
-        alignments, links = zip(*Workers(jobs).map(align, shards(cells, _CELLS_PER_SHARD)))
+        alignments, links = zip(*workers.map(align, shards(cells, _CELLS_PER_SHARD)))
         return Aligned.of(units, rows, Alignment.concatenate(alignments), Links.concatenate(links))
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
@@ -152,13 +153,37 @@ class Corpus:
         """The corpus for the other direction."""
         return Corpus(self.target, self.source, self.target_trees, self.source_trees)
 
-    def usable(self, max_length: int, *, name: str = "", first_line: int = 1) -> Array:
-        """The rows of the pairs with 1 to `max_length` words a side. Notices tell of the others."""
+    def usable(self, max_length: int, left_out: LeftOut | None = None) -> Array:
+        """The rows of the pairs with 1 to `max_length` words a side. The others get a notice."""
         empty = np.minimum(self.source.lengths, self.target.lengths) == 0
         long = ~empty & (np.maximum(self.source.lengths, self.target.lengths) > max_length)
-        for fault, cause in (empty, "an empty side"), (long, f"more than {max_length} words (--max-length)"):
-            if lines := (np.flatnonzero(fault) + first_line).tolist():
-                listed = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-                pairs = counted(len(lines), f"{name} pair".strip())
-                notice(f"Left out {pairs} with {cause}: line{'s' * (len(lines) > 1)} {listed}")
+        with nullcontext(left_out) if left_out else LeftOut() as tally:
+            tally.add({"an empty side": empty, f"more than {max_length} words (--max-length)": long})
         return np.flatnonzero(~(empty | long))
+
+
+@attrs.define
+class LeftOut:
+    """Counts the pairs that are left out of a corpus's blocks, and gives a notice for each cause on exit."""
+
+    noun: str = "pair"
+    _done: int = 0
+    _causes: dict[str, tuple[int, list[int]]] = attrs.Factory(dict)
+
+    def add(self, faults: dict[str, Array]) -> None:
+        for cause, fault in faults.items():
+            count, first = self._causes.get(cause, (0, []))
+            lines = np.flatnonzero(fault) + self._done + 1
+            self._causes[cause] = count + len(lines), [*first, *lines[:5].tolist()][:5]
+        self._done += len(fault)
+
+    def __enter__(self) -> LeftOut:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for cause, (count, first) in self._causes.items():
+            if count:
+                lines = (
+                    f"line{'s' * (count > 1)} {', '.join(map(str, first))}{', ...' * (count > len(first))}"
+                )
+                notice(f"Left out {counted(count, self.noun)} with {cause}: {lines}")

@@ -10,6 +10,7 @@ import numpy as np
 from phraseloom.aligning import Aligned
 from phraseloom.folders import write_file
 from phraseloom.links import Links
+from phraseloom.pharaoh import POSSIBLE
 
 MOST_PAIRS = 300
 """A page shows this many: the first that have gold links or, without those, the first that have links."""
@@ -20,7 +21,7 @@ def is_page(start: str) -> bool:
 
 
 def write_page(path: Path, aligned: Aligned, gold: Links | None = None) -> None:
-    """Write one self-contained file. A gold link is sure if its score is 1, and possible otherwise."""
+    """Write one self-contained file."""
     import jinja2
 
     if gold is not None:
@@ -31,7 +32,11 @@ def write_page(path: Path, aligned: Aligned, gold: Links | None = None) -> None:
     )
     pairs = (_pair(aligned, gold, row) for row in rows[:MOST_PAIRS].tolist())
     page = environment.get_template("grids.html").generate(
-        pairs=pairs, shown=min(len(rows), MOST_PAIRS), total=len(aligned.corpus), has_gold=gold is not None
+        pairs=pairs,
+        possible=POSSIBLE,
+        shown=min(len(rows), MOST_PAIRS),
+        total=len(aligned.corpus),
+        has_gold=gold is not None,
     )
     write_file(path, page, is_page)
 

@@ -55,6 +55,31 @@ class Links:
         )
         return Links(source.values, target.values, scores.values, source.offsets)
 
+    def tidied(self) -> Links:
+        """Links in any order, sorted. One that is repeated keeps its highest score."""
+        keys = self.keys()
+        order = np.argsort(keys, kind="stable")
+        is_new = np.diff(keys[order], prepend=-1) > 0
+        distinct = Ragged(order, self.offsets).keep(is_new)
+        source, target = (side[distinct.values].astype(POSITION) for side in (self.source, self.target))
+        return Links(
+            source, target, np.maximum.reduceat(self.scores[order], np.flatnonzero(is_new)), distinct.offsets
+        )
+
+    def keys(self) -> Array:
+        """An int64 for each link, which sorts by pair, source position and target position."""
+        keys: Array = (
+            Ragged(self.source, self.offsets).owners.astype(np.int64) << 16 | self.source
+        ) << 16 | self.target
+        return keys
+
+    def tokens(self, corpus: Corpus) -> tuple[Array, Array]:
+        """The place of each link's source word among all those of a corpus, and that of its target word."""
+        source, target = (
+            np.repeat(text.ids.offsets[:-1], np.diff(self.offsets)) for text in (corpus.source, corpus.target)
+        )
+        return source + self.source, target + self.target
+
     def check(self, corpus: Corpus, name: str) -> None:
         """Refuse links that don't fit a corpus. Kernels trust them from here on."""
         check_parallel(name, len(self), "the corpus", len(corpus))
@@ -63,8 +88,7 @@ class Links:
         inside = (
             (np.minimum(self.source, self.target) >= 0) & (self.source < sources) & (self.target < targets)
         )
-        keys = (pairs.astype(np.int64) << 16 | self.source) << 16 | self.target
-        if inside.all() and (self.source.dtype != POSITION or (np.diff(keys) <= 0).any()):
+        if inside.all() and (self.source.dtype != POSITION or (np.diff(self.keys()) <= 0).any()):
             raise InputError(f"{name}: links must be distinct, in order, and of the type POSITION.")
         for link in np.flatnonzero(~inside)[:1]:
             raise InputError(

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from phraseloom.segmenting import Chain
+from phraseloom.segmenting import Chain, width
 from phraseloom.text import Text
 
 
@@ -43,16 +42,17 @@ class Placed(NamedTuple):
 def place(line: Marked, number: int, source: Chain, target: Chain) -> tuple[str, list[Placed]]:
     """Find the units of a line's marks. The line comes back with a space wherever a mark cut a unit."""
     text, bounds = line.text, _bounds(line.text, source)[1]
-    letters = np.cumsum([0, *(not character.isspace() for character in text)]).tolist()
+    letters = [0, *accumulate(map(width, text))]
+    edges, is_taken = set(bounds), [False] * len(text)
     kept: list[Mark] = []
     for mark in line.marks:
-        fits = letters[mark.start] in bounds and letters[mark.end] in bounds
-        rivals = (other for other in kept if other.translations and mark.translations)
-        if (fits or not mark.optional) and not any(o.start < mark.end and mark.start < o.end for o in rivals):
+        fits = letters[mark.start] in edges and letters[mark.end] in edges
+        if (fits or not mark.optional) and not (mark.translations and any(is_taken[mark.start : mark.end])):
             kept.append(mark)
-    cuts = {edge for mark in kept for edge in mark[:2] if letters[edge] not in bounds}
-    for cut in sorted(cuts, reverse=True):
-        text = f"{text[:cut]} {text[cut:]}"
+            if mark.translations:
+                is_taken[mark.start : mark.end] = [True] * (mark.end - mark.start)
+    cuts = {edge for mark in kept for edge in mark[:2] if letters[edge] not in edges}
+    text = " ".join(text[start:end] for start, end in pairwise([0, *sorted(cuts), len(text)]))
     bounds = _bounds(text, source)[1] if cuts else bounds
     placed = []
     for mark in kept:
@@ -64,10 +64,9 @@ def place(line: Marked, number: int, source: Chain, target: Chain) -> tuple[str,
 
 
 def _bounds(line: str, chain: Chain) -> tuple[list[str], list[int]]:
-    """A line's units and, for each place between them, how many characters other than spaces come before."""
-    (units,) = chain.split(Text.from_lines([line]))
-    prefixes = chain.join(Text.from_sentences(units[:end] for end in range(len(units) + 1)))
-    return units, [sum(map(len, words)) for words in prefixes]
+    """A line's units and, for each place between them, the `width` of the text before."""
+    units = chain.split(Text.from_lines([line])).compact()
+    return units[0], [0, *chain.reaches(units).tolist()]
 
 
 def _inner_units(phrase: str, chain: Chain) -> list[str]:
@@ -77,7 +76,7 @@ def _inner_units(phrase: str, chain: Chain) -> list[str]:
 
 
 def into_pieces(marks: Sequence[Placed], lines: Text, pieces: Text) -> list[Placed]:
-    """Renumber marks by the pieces into which their lines were cut. A zone over several becomes one in each."""
+    """Renumber marks by the pieces of their lines. A zone over several pieces becomes one in each."""
     offsets, moved = pieces.ids.offsets, []
     for mark in marks:
         start, end = (int(lines.ids.offsets[mark.sentence]) + edge for edge in (mark.start, mark.end))

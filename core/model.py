@@ -12,7 +12,7 @@ from typing import Any, overload
 import attrs
 
 from phraseloom import modelfolder, registry
-from phraseloom.corpus import Corpus
+from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.errors import InputError, ModelError, PipelineError
 from phraseloom.files import FilePath
 from phraseloom.hooks import (
@@ -118,7 +118,8 @@ class Model:
         ((name, tuner),) = tuners.items()
         started, translator, workers = time.perf_counter(), self._translator, Workers(jobs)
         reader = translator.reader
-        dev = dev.take(dev.usable(self.pipeline.max_length, name="dev"))
+        with LeftOut("dev pair") as left_out:
+            dev = dev.take(dev.usable(self.pipeline.max_length, left_out))
         if not len(dev):
             raise InputError("The dev set has no pair to tune on.")
         pieces, starts = reader.read(dev.source_trees or dev.source.lines(), 1)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from phraseloom.arrays import Array, Ragged
+from phraseloom.arrays import Array
 from phraseloom.console import counted, notice
 from phraseloom.corpus import Corpus, check_parallel
 from phraseloom.errors import InputError
@@ -77,13 +77,7 @@ def parse_links(
             _refuse(text, name, outside, f"is outside its pair, which has {sizes}. {advice}".strip())
     _refuse(text, name, np.maximum(source, target) > _LAST_POSITION, "is beyond the longest sentence.")
 
-    keys = rows.astype(np.int64) << 32 | source << 16 | target
-    order = np.argsort(keys, kind="stable")
-    is_new = np.diff(keys[order], prepend=-1) > 0
-    distinct = Ragged(order, text.ids.offsets).keep(is_new)
-    source, target = (side[distinct.values].astype(POSITION) for side in (source, target))
-    best = np.maximum.reduceat(scores[order], np.flatnonzero(is_new))
-    return Links(source, target, best, distinct.offsets)
+    return Links(source, target, scores, text.ids.offsets).tidied()
 
 
 def _parse(word: str) -> tuple[int, int, float]:

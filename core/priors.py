@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.arrays import Array, Ragged
+from phraseloom.arrays import Array
 from phraseloom.corpus import Corpus
 from phraseloom.errors import InputError
 from phraseloom.files import FilePath, name_of, read_lines
@@ -30,14 +30,10 @@ class Priors(NamedTuple):
         """A count of `weight` times its score for each link between two words that `corpus` has."""
         found = [cls.none()]
         for known, links in parts:
-            pairs = Ragged(links.source, links.offsets).owners
             source, target = (
-                words.vocabulary.find(text.vocabulary.words)[
-                    text.ids.values[text.ids.offsets[pairs] + places]
-                ]
-                for text, words, places in (
-                    (known.source, corpus.source, links.source),
-                    (known.target, corpus.target, links.target),
+                ours.vocabulary.find(theirs.vocabulary.words)[theirs.ids.values[places]]
+                for ours, theirs, places in zip(
+                    (corpus.source, corpus.target), (known.source, known.target), links.tokens(known)
                 )
             )
             used = (source >= 0) & (target >= 0)
@@ -46,7 +42,7 @@ class Priors(NamedTuple):
 
 
 def link_entries(dictionary: Corpus) -> Links:
-    """Link each word of an entry to each word of its translation, with scores that add up to at most 1 a word."""
+    """Link all the words of each entry, with scores that add up to at most 1 a word."""
     sources, targets = dictionary.source.lengths, dictionary.target.lengths
     links = Links.from_pairs([(i, j) for i in range(m) for j in range(n)] for m, n in zip(sources, targets))
     scores = 1 / np.repeat(np.maximum(sources, targets), sources * targets).astype(np.float32)
@@ -54,7 +50,7 @@ def link_entries(dictionary: Corpus) -> Links:
 
 
 def read_pairs(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
-    """The entries of a dictionary or glossary: a term, a tab and its translation on each line that isn't blank."""
+    """The entries of a dictionary or glossary: lines of a term, a tab and its translation."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         fields = [field for field in line.split("\t") if field.strip()]
         if len(fields) == 2:

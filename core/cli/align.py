@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,8 +15,7 @@ from phraseloom.errors import PhraseloomError
 from phraseloom.files import name_of, read_lines
 
 if TYPE_CHECKING:
-    from phraseloom.aligning import Aligned, WordAligner
-    from phraseloom.corpus import Corpus
+    from phraseloom.aligning import Aligned
 
 
 class Direction(StrEnum):
@@ -78,7 +76,7 @@ def align(
     from phraseloom.aligning import WordAligner, aligning_part
     from phraseloom.corpus import Corpus
     from phraseloom.folders import check_file
-    from phraseloom.hooks import Aligner
+    from phraseloom.hooks import Aligner, Segmenter
     from phraseloom.pharaoh import parse_links
     from phraseloom.priors import read_pairs
 
@@ -98,16 +96,17 @@ def align(
 
     if aligner and not html:
         blocks = Corpus.stream(source, target, encoding=encoding, blank=blank or ())
-        for aligned in _stream(aligner.using(plugins), blocks, jobs):
+        for aligned in aligner.using(plugins).stream(blocks, jobs=jobs):
             _print(aligned, direction, scores, link_scores, text)
         return
 
     if not aligner:
         plugins.check([Aligner])
     corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
+    counted = None if plugins.of_kind(Segmenter) else corpus  # Links over units are checked once those exist.
     known, overlay = (
         path
-        and parse_links(read_lines(path, encoding), name_of(path), base=base, corpus=corpus, option="--base")
+        and parse_links(read_lines(path, encoding), name_of(path), base=base, corpus=counted, option="--base")
         for path in (known_links, gold)
     )
     with progress_bars():
@@ -131,13 +130,6 @@ def align(
         if html:
             grids.write_page(html, aligned, overlay)
     _print(aligned, direction, scores, link_scores, text)
-
-
-def _stream(aligner: WordAligner, blocks: Iterator[Corpus], jobs: int | None) -> Iterator[Aligned]:
-    line = 1
-    for block in blocks:
-        yield aligner.align_corpus(block, jobs=jobs, first_line=line)
-        line += len(block)
 
 
 def _print(aligned: Aligned, direction: Direction, scores: bool, link_scores: bool, text: bool) -> None:

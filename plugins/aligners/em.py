@@ -1,4 +1,7 @@
-"""Expectation-maximisation over the shards of a corpus, for any model of word alignment."""
+"""Expectation-maximisation for the aligners that count only the links they believe in.
+
+The classic models count every cell of every pair, and so have a driver of their own, in `classic.em`.
+"""
 
 from __future__ import annotations
 

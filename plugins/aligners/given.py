@@ -105,9 +105,9 @@ def _spread(text: Text, training: Training) -> Text:
 
 def _linked_share(links: Links, corpus: Corpus) -> Array:
     linked = np.zeros(len(corpus), np.float32)
-    for text, places in (corpus.source, links.source), (corpus.target, links.target):
+    for text, places in zip((corpus.source, corpus.target), links.tokens(corpus)):
         tokens = np.zeros(len(text.ids.values), np.bool_)
-        tokens[np.repeat(text.ids.offsets[:-1], np.diff(links.offsets)) + places] = True
+        tokens[places] = True
         linked += Ragged(tokens, text.ids.offsets).sums()
     linked /= corpus.source.lengths + corpus.target.lengths
     return linked

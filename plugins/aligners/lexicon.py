@@ -75,12 +75,10 @@ def among(counts: Counts, source: Array, target: Array) -> Counts:
 
 def count_links(corpus: Corpus, links: Links) -> Counts:
     """Add up the scores of the links between each two words."""
-    sizes = np.diff(links.offsets)
-    source, target = (
-        text.ids.values[np.repeat(text.ids.offsets[:-1], sizes) + places]
-        for text, places in ((corpus.source, links.source), (corpus.target, links.target))
+    source, target = links.tokens(corpus)
+    return _count_pairs(
+        corpus, corpus.source.ids.values[source], corpus.target.ids.values[target], links.scores
     )
-    return _count_pairs(corpus, source, target, links.scores)
 
 
 def _count_pairs(corpus: Corpus, source: Array, target: Array, counts: Array) -> Counts:

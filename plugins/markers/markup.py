@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 from bisect import bisect_right
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from phraseloom.api import (
     Steps,
     kernel,
 )
+from phraseloom.plugins.formats.moses.escapes import unescape
 
 _ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _TAG = re.compile(
@@ -87,7 +87,7 @@ def _translations(attributes: str) -> tuple[tuple[str, float], ...]:
     values = {name: double or single for name, double, single in _ATTRIBUTE.findall(attributes)}
     if (given := values.get("translation", values.get("english"))) is None:
         return ()
-    choices = [html.unescape(choice) for choice in given.split("||")]
+    choices = [unescape(choice) for choice in given.split("||")]
     try:
         probabilities = (
             [float(p) for p in values["prob"].split("||")] if "prob" in values else [1.0] * len(choices)

@@ -49,9 +49,4 @@ class Aer(Metric):
 
 def _shared(first: Links, second: Links) -> Array:
     """How many links each pair has in both."""
-    return Ragged(np.isin(_keys(first), _keys(second), assume_unique=True), first.offsets).sums()
-
-
-def _keys(links: Links) -> Array:
-    pairs = Ragged(links.source, links.offsets).owners.astype(np.int64)
-    return np.asarray(pairs << 32 | links.source.astype(np.int64) << 16 | links.target)
+    return Ragged(np.isin(first.keys(), second.keys(), assume_unique=True), first.offsets).sums()

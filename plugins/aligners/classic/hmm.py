@@ -136,7 +136,8 @@ def viterbi(chain: Chain, states: Int, links: Array) -> None:
 class Hmm(ClassicAligner):
     """A hidden Markov model, which learns how far each link lies from the last (Vogel et al. 1996).
 
-    Each direction's links are those of its Viterbi path.
+    Each direction's links are those of its Viterbi path. Beyond the paper, a word has no link with
+    probability 0.2, jumps are flattened a little, and the ends of a sentence have jumps of their own.
 
     ibm1_rounds: Rounds of Model 1, which comes first.
     rounds: Rounds of the hidden Markov model.

@@ -17,8 +17,8 @@ _BEAM = 3
 class BilingualBracketing(Matcher):
     """Parses both sentences at once with an inversion transduction grammar, and links its leaves (Wu 1997).
 
-    The lexicon is learned by competitive linking. Words are judged by how often they were linked, by their
-    stems and spelling, and by the links around them. A pair's score is the log odds of its links, per word.
+    The leaves' scores are phraseloom's own: from how often competitive linking linked the words, their stems
+    and spelling, and the links around them. A pair's score is the log odds of its links, per word.
 
     beam: The items of each size that the parser keeps, for each word of a pair's longer side.
     longest: The most words a side of a pair that is parsed. Longer pairs are linked competitively.

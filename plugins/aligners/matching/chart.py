@@ -18,7 +18,6 @@ import numpy as np
 
 from phraseloom.api import Array, Corpus, Float, Int, Links, Ragged, Records, kernel, offsets_of
 from phraseloom.plugins.aligners.matching.competitive import link_greedily
-from phraseloom.plugins.aligners.matching.matcher import tokens_of
 
 INVERSION = math.log(0.3 / 0.5)
 """What an inverted node scores over a straight one, whose own probability is part of each link's gain."""
@@ -68,7 +67,7 @@ def parse(corpus: Corpus, gains: Links, beam: int) -> Parse:
     """
     leaves, pairs = np.empty(len(gains.scores), _LEAF), Ragged(gains.source, gains.offsets).owners
     leaves["gain"], leaves["is_greedy"] = gains.scores, link_greedily(corpus, gains)
-    sources, targets = tokens_of(corpus, gains)
+    sources, targets = gains.tokens(corpus)
     (sources, source_starts), (targets, target_starts) = (
         _rank(sources, corpus.source.ids.offsets),
         _rank(targets, corpus.target.ids.offsets),

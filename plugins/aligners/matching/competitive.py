@@ -8,8 +8,9 @@ import numpy as np
 from phraseloom.api import POSITION, Array, Corpus, Links, Ragged, Training, kernel, shards
 from phraseloom.plugins.aligners.classic.table import Table
 from phraseloom.plugins.aligners.lexicon import Counts, add_counts, count_links
-from phraseloom.plugins.aligners.matching.matcher import Matcher, tokens_of
+from phraseloom.plugins.aligners.matching.matcher import Matcher
 from phraseloom.plugins.aligners.matching.odds import TENSION
+from phraseloom.plugins.association import log_likelihood_ratio
 
 _SHARD_CELLS, _SHARD_ENTRIES = 1e6, 200_000
 _LEAST_RATIO = 1.0
@@ -19,9 +20,9 @@ _LEAST_RATIO = 1.0
 class CompetitiveLinking(Matcher):
     """Links the best two free words of a pair, again and again (Melamed 2000).
 
-    Words are first ranked by the log-likelihood ratio of their meeting, and then by how often they were
-    linked, by their stems and spelling, and by the links around them. A word gets at most one link. A pair's
-    score is the log odds of its links, per word.
+    Words are first ranked by the log-likelihood ratio of their meeting. The later ranking is phraseloom's
+    own: by how often they were linked, their stems and spelling, and the links around them. A word gets at
+    most one link. A pair's score is the log odds of its links, per word.
     """
 
     def match(self, corpus: Corpus, gains: Links) -> Array:
@@ -48,7 +49,7 @@ def link_greedily(corpus: Corpus, gains: Links) -> Array:
     # Positive floats sort as their bits do. The index makes ties fall to the earlier link.
     keys = np.sort(-gains.scores.view(np.int32).astype(np.int64) << 32 | np.arange(len(chosen)))
     taken = [np.zeros(len(text.ids.values), np.bool_) for text in (corpus.source, corpus.target)]
-    _link(keys & 0xFFFFFFFF, *tokens_of(corpus, gains), taken[0], taken[1], chosen)
+    _link(keys & 0xFFFFFFFF, *gains.tokens(corpus), taken[0], taken[1], chosen)
     return chosen
 
 
@@ -57,19 +58,6 @@ def _link(order: Array, source: Array, target: Array, sources: Array, targets: A
     for link in order:
         if not (sources[source[link]] or targets[target[link]]):
             chosen[link] = sources[source[link]] = targets[target[link]] = True
-
-
-def log_likelihood_ratio(both: Array, first: Array, second: Array, total: float) -> Array:
-    """Half of G² for two events, from how often they occur together and in all. 0 unless they attract."""
-
-    def term(count: Array, expected: Array) -> Array:
-        return np.asarray(count * np.log(count.clip(1e-9) * total / expected.clip(1e-9)))
-
-    ratio = term(both, first * second) + term(
-        total - first - second + both, (total - first) * (total - second)
-    )
-    ratio += term(first - both, first * (total - second)) + term(second - both, (total - first) * second)
-    return np.where(both * total > first * second, ratio, 0)
 
 
 def _ratios(table: Table, cells: Ragged, training: Training) -> Array:

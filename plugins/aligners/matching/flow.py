@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from phraseloom.api import Array, Corpus, Int, Links, kernel
-from phraseloom.plugins.aligners.matching.matcher import Matcher, tokens_of
+from phraseloom.plugins.aligners.matching.matcher import Matcher
 
 _UNIT = 2**16
 """Gains are whole numbers of so many to the nat, so that no cycle can seem to gain by rounding."""
@@ -23,12 +23,12 @@ _NONE = -1
 class FlowNetwork(Matcher):
     """Finds the likeliest one-to-one links of each pair exactly, as a minimum-cost flow (Gaussier 1998).
 
-    Words are judged by how often they were linked, by their stems and spelling, and by the links around them.
-    Any word may stay without a link. A pair's score is the log odds of its links, per word.
+    The costs are phraseloom's own: from how often words were linked, their stems and spelling, and the links
+    around them. Any word may stay without a link. A pair's score is the log odds of its links, per word.
     """
 
     def match(self, corpus: Corpus, gains: Links) -> Array:
-        source, target = tokens_of(corpus, gains)
+        source, target = gains.tokens(corpus)
         words, links = len(corpus.source.ids.values), np.arange(len(source))
         starts = source.searchsorted(np.arange(words + 1))
         held = np.full(len(corpus.target.ids.values), _NONE)

@@ -77,10 +77,3 @@ class Matcher(Aligner):
         chosen = gains.scores > 0
         chosen[chosen] = self.match_in_training(corpus, gains.keep(chosen))
         return probabilities.keep(chosen), np.empty(0)
-
-
-def tokens_of(corpus: Corpus, links: Links) -> tuple[Array, Array]:
-    """The int64 place of each link's source word among all those of the corpus, and of its target word."""
-    sizes = np.diff(links.offsets)
-    source, target = (np.repeat(text.ids.offsets[:-1], sizes) for text in (corpus.source, corpus.target))
-    return source + links.source, target + links.target

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phraseloom.api import Array, Corpus, Ragged, Text, number_keys
-from phraseloom.plugins.aligners.matching.competitive import log_likelihood_ratio
+from phraseloom.plugins.association import log_likelihood_ratio
 from phraseloom.plugins.features.modality.cues import MODALITIES, PRIOR, Cue, Cues, Reading
 
 if TYPE_CHECKING:

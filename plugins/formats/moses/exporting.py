@@ -19,6 +19,7 @@ from phraseloom.api import (
     PhraseTable,
     Ragged,
     Reordering,
+    Reranker,
     Segmenter,
     Text,
     Workers,
@@ -57,6 +58,11 @@ def export_model(model: Model, path: str | PathLike[str], *, jobs: int | None = 
             (folder / _INI).write_text(_ini(model, weights), "utf-8", newline="\n")
     except OSError as error:
         raise ModelError(f"Can't write {path}: {error.strerror or error}") from None
+    (decoder,) = model.pipeline.of_kind(Decoder).values()
+    if decoder.unknown != "copy":
+        notice(f"To treat unknown words as this model does, run Moses with -{decoder.unknown}-unknown.")
+    for name in model.pipeline.of_kind(Reranker):
+        notice(f"Moses won't run {name}, so it may choose other translations.")
     if segmenters := model.pipeline.of_kind(Segmenter):
         notice(
             f"Moses won't run the model's segmenters ({', '.join(segmenters)}), so it will read and write "

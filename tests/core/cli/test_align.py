@@ -103,3 +103,16 @@ def test_errors_are_one_line(folder, arguments, message):
     _, error = run("align", *arguments.split(), status=1, cwd=folder)
     assert error.count("\n") == 1
     assert message in error
+
+
+def test_a_translation_models_links_count_words(phrasebook_model, tmp_path):
+    phrasebook_model.save(tmp_path / "model")
+    aligner = WordAligner.load(tmp_path / "model")
+    assert aligner.align("¿Dónde está la maleta?", "Where is the suitcase?") == [(n, n) for n in range(4)]
+    assert aligner.align("la maleta roja", "the red suitcase") == [(0, 0), (1, 2), (2, 1)]
+
+
+def test_a_stream_gives_one_notice(aligner, caplog):
+    blocks = [Corpus.from_pairs([("la", "the"), ("", "a")])] * 7
+    assert len(list(aligner.stream(blocks))) == 7
+    assert caplog.messages == ["Left out 7 pairs with an empty side: lines 2, 4, 6, 8, 10, ..."]

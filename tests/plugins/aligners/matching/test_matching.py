@@ -12,8 +12,9 @@ from scipy.optimize import linear_sum_assignment
 
 from phraseloom.api import POSITION, Corpus, Links
 from phraseloom.plugins.aligners.matching.bracketing import BilingualBracketing, brackets
-from phraseloom.plugins.aligners.matching.competitive import CompetitiveLinking, log_likelihood_ratio
+from phraseloom.plugins.aligners.matching.competitive import CompetitiveLinking
 from phraseloom.plugins.aligners.matching.flow import FlowNetwork
+from phraseloom.plugins.association import log_likelihood_ratio
 
 
 @st.composite
