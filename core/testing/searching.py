@@ -72,7 +72,7 @@ def check_feature(trial: Trial[Feature]) -> None:
     def watch(batch: Batch, scoring: Scoring) -> None:
         check_steps(trial, learned, batch)
         found = trial.model._translator.decoder.search(batch, scoring, 1)
-        for row in range(len(found.sentence)):
+        for row in np.flatnonzero(found.options.lengths).tolist():
             notes = plugin.explain(learned, batch, found.options.row(row))
             trial.require(
                 isinstance(notes, list) and all(isinstance(note, str) for note in notes),
