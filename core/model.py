@@ -59,8 +59,8 @@ class Model:
         return f"<Model of {len(self.table):,} phrase pairs, from {self.pipeline}>"
 
     @classmethod
-    def load(cls, path: FilePath, plugins: Iterable[type[Plugin]] = ()) -> Model:
-        """Open a saved model. `plugins` are the classes of any that it uses and that aren't installed."""
+    def load(cls, path: FilePath, plugins: Iterable[type[Plugin] | str] = ()) -> Model:
+        """Open a saved model. `plugins` are the classes or files of any that aren't installed."""
         for plugin in plugins:
             registry.register(plugin)
         saved = modelfolder.read(Path(path), "model")
@@ -106,7 +106,7 @@ class Model:
             raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
         workers = Workers(jobs)
         for block in _blocks(lines):
-            yield from self._translator.translate(block, first_line, self.weights, nbest, workers)
+            yield from self.translator.translate(block, first_line, self.weights, nbest, workers)
             first_line += len(block)
 
     def tune(self, dev: Corpus, *, seed: int = 0, jobs: int | None = None) -> Model:
@@ -116,7 +116,7 @@ class Model:
         if not (tuners := self.pipeline.of_kind(Tuner)):
             raise PipelineError("The pipeline has no tuner. Add one with --with.")
         ((name, tuner),) = tuners.items()
-        started, translator, workers = time.perf_counter(), self._translator, Workers(jobs)
+        started, translator, workers = time.perf_counter(), self.translator, Workers(jobs)
         reader = translator.reader
         with LeftOut("dev pair") as left_out:
             dev = dev.take(dev.usable(self.pipeline.max_length, left_out))
@@ -164,7 +164,8 @@ class Model:
         return attrs.evolve(self, pipeline=pipeline, learned=learned, weights=weights)
 
     @cached_property
-    def _translator(self) -> Translator:
+    def translator(self) -> Translator:
+        """The model's parts, put together for the search."""
         (decoder,) = self.pipeline.of_kind(Decoder).values()
         (reranker,) = self.pipeline.of_kind(Reranker).values() or [None]
         (parser,) = self.pipeline.of_kind(Parser).values() or [None]

@@ -131,11 +131,12 @@ class Pipeline:
     def add(self, member: Member, **options: Any) -> Pipeline:
         """Add a plugin at the end. If a pipeline takes only one of its kind, it replaces that one."""
         name, plugin, given = _resolve(member)
-        if name in self.plugins:
+        if type(self.plugins.get(name)) is plugin:
             return self.set(name, **given | options)
         added = configure(name, plugin, given | options)
         members = [
-            added if plugin.single and old.kind == plugin.kind else old for old in self.plugins.values()
+            added if other == name or (plugin.single and old.kind == plugin.kind) else old
+            for other, old in self.plugins.items()
         ]
         is_placed = any(member is added for member in members)
         return Pipeline(members if is_placed else [*members, added], max_length=self.max_length)

@@ -91,6 +91,7 @@ def align(
     aligner = WordAligner.load(model) if model else None
     plugins = aligner.pipeline if aligner else aligning_part(flags.named_pipeline(pipeline).tokenized())
     plugins = flags.changed(plugins, with_, without, set_).with_max_length(max_length)
+    plugins = aligning_part(plugins) if aligner else plugins  # A model may need a feature's file to load.
     for name in plugins.plugins.keys() - aligning_part(plugins).plugins.keys():
         raise PhraseloomError(f"'{name}' takes no part in alignment.")
 

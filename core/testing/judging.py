@@ -75,7 +75,7 @@ def check_metric(trial: Trial[Metric]) -> None:
 
 def check_tuner(trial: Trial[Tuner]) -> None:
     """From poor weights it finds ones that are no worse, and it copes with having no choice."""
-    translator, dev = trial.model._translator, trial.corpus.take(range(min(_SENTENCES, len(trial.corpus))))
+    translator, dev = trial.model.translator, trial.corpus.take(range(min(_SENTENCES, len(trial.corpus))))
     pieces, starts = translator.reader.read(dev.source.lines(), 1)
     references = translator.reader.target.split(dev.target.compact())
     usual = translator.vector(trial.model.weights)

@@ -40,7 +40,7 @@ class _Watched(Decoder):
 
 def _for_each_batch(trial: Trial[Any], watch: Callable[[Batch, Scoring], None], *, together: bool) -> None:
     """Check the batch of each line and then, if wanted, that of all of them."""
-    translator = trial.model._translator
+    translator = trial.model.translator
     decoder = translator.decoder
     watched = _Watched(decoder=decoder, watch=watch, table_limit=decoder.table_limit, unknown=decoder.unknown)
     translator = attrs.evolve(translator, decoder=watched)
@@ -71,7 +71,7 @@ def check_feature(trial: Trial[Feature]) -> None:
 
     def watch(batch: Batch, scoring: Scoring) -> None:
         check_steps(trial, learned, batch)
-        found = trial.model._translator.decoder.search(batch, scoring, 1)
+        found = trial.model.translator.decoder.search(batch, scoring, 1)
         for row in np.flatnonzero(found.options.lengths).tolist():
             notes = plugin.explain(learned, batch, found.options.row(row))
             trial.require(
@@ -182,7 +182,7 @@ def check_reranker(trial: Trial[Reranker]) -> None:
     """Each derivation gets a finite merit."""
 
     def watch(batch: Batch, scoring: Scoring) -> None:
-        found = trial.model._translator.decoder.search(batch, scoring, trial.plugin.nbest)
+        found = trial.model.translator.decoder.search(batch, scoring, trial.plugin.nbest)
         with trial.keeping("the derivations", [found.scores, found.values]):
             merits = trial.plugin.merits(batch, found)
         trial.require(

@@ -37,6 +37,7 @@ def export(
     folder: flags.ModelFolder,
     name: Annotated[str, typer.Option("--format", metavar="NAME", help="moses, lexicon or shortlist.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="PATH", help="Where to write.")],
+    with_: flags.With = None,  # Naming a plugin's file registers it, so that a model that uses it loads.
     set_: flags.Set = None,
 ) -> None:
     """Write a model, or the lexicon of a model or aligner, for another tool."""

@@ -52,7 +52,7 @@ class ContextFree(Bigrams):
 
 def test_worked_future_costs():
     model = listed_model(KOEHN, ContextFree(LIKELY), Cube())
-    translator = model._translator
+    translator = model.translator
     weights = translator.vector(model.weights)
     batch, _ = translator.search(Source(Text.from_lines(["a b c"])), weights, 1)
     chart = Chart.of(batch, Scoring(batch, translator.features, weights))
@@ -221,7 +221,7 @@ def test_a_narrow_beam_still_covers_every_word_once(decoder, phrasebook_model):
     rng = random.Random(0)
     words = [word for word in model.table.sources.vocabulary.words if word.isalpha()]
     lines = [" ".join(rng.choices(words, k=length)) for length in (1, 2, 7, 30, 70, 240)]
-    units = model._translator.reader.source.split(Text.from_lines(lines))
+    units = model.translator.reader.source.split(Text.from_lines(lines))
     for length, (translation,) in zip(units.lengths, model.translations(lines)):
         covered = sorted(i for phrase in translation.phrases for i in range(phrase.start, phrase.end))
         assert covered == list(range(length))
