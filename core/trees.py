@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -98,7 +98,8 @@ class Trees:
         return Trees(*(column.take(rows) for column in self.columns))
 
     @property
-    def columns(self) -> tuple[Text | Ragged, ...]:
+    def columns(self) -> tuple[Any, ...]:
+        """Each is a `Text` or a `Ragged`."""
         return attrs.astuple(self, recurse=False)
 
 
