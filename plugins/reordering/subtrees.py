@@ -156,7 +156,7 @@ def _join_dependents(forest: Forest, sentence: Int, columns: _Columns, scratch: 
         if waiting[word] == 0:
             ready[queued], queued = word, queued + 1
     for turn in range(len(heads)):
-        word = np.int64(ready[turn])
+        word: Int = np.int64(ready[turn])
         start, unpunctuated, end = word, word + 1, word + 1
         while start > 0 and _hangs_from(heads, waiting, owners[start - 1], word):
             top = base + start - 1
