@@ -146,6 +146,7 @@ def _join_dependents(forest: Forest, sentence: Int, columns: _Columns, scratch: 
     first, base = columns.heads.offsets[sentence], forest.words[sentence]
     heads = columns.heads.values[first : columns.heads.offsets[sentence + 1]]
     tops, owners, waiting, ready = scratch
+    word: Int
     for word in range(len(heads)):
         owners[word], waiting[word] = NONE, 0
     for head in heads:
@@ -156,7 +157,7 @@ def _join_dependents(forest: Forest, sentence: Int, columns: _Columns, scratch: 
         if waiting[word] == 0:
             ready[queued], queued = word, queued + 1
     for turn in range(len(heads)):
-        word: Int = np.int64(ready[turn])
+        word = np.int64(ready[turn])
         start, unpunctuated, end = word, word + 1, word + 1
         while start > 0 and _hangs_from(heads, waiting, owners[start - 1], word):
             top = base + start - 1
