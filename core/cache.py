@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,14 @@ def _describe(value: Key | Plugin | Corpus | Text | Ragged | Array | int) -> obj
     return value
 
 
+def _spilled(result: Any) -> Any:
+    """A result that is mapped from files that have no name, so that it takes memory only while it is read."""
+    with contextlib.suppress(OSError), TemporaryDirectory(prefix="phraseloom-") as scratch:
+        write_tree(Path(scratch, "stage"), result)
+        return read_tree(Path(scratch, "stage"), verify=False)
+    return result
+
+
 class StageCache:
     """Holds at most `PHRASELOOM_CACHE_GB` (default 10), and drops what was used longest ago."""
 
@@ -65,7 +74,7 @@ class StageCache:
     def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
         """A stage's result, and whether it was there already. A cache that fails only costs time."""
         if self.folder is None or key is None:
-            return compute(), False
+            return _spilled(compute()), False
         entry = self.folder / key
         with contextlib.suppress(ModelError, OSError):
             os.utime(entry)

@@ -7,17 +7,18 @@ import numpy as np
 
 from phraseloom.api import Array, Batch, Learned, Links, Move, Ragged, Reordering, Steps, Training, kernel
 
-_SHORTEST, _LONGEST = 6, 20
+_SHORTEST, _LONGEST = 6, 16
 """The range of the limit that is chosen from the links."""
-_REACHED = 0.9
-"""The share of the training pairs' jumps over more than one word that it allows."""
+_REACHED = 0.95
+"""The share of the training pairs' jumps over more than one word that half the limit covers. The other half
+is for the phrases that are translated before the search jumps back."""
 
 
 @attrs.frozen(kw_only=True)
 class Distortion(Reordering):
     """Charges for each source word that is jumped over, and limits how far a jump can go.
 
-    limit: The longest jump, in words. 0 keeps the source order, and none allows any. auto takes, from 6 to 20,
+    limit: The longest jump, in words. 0 keeps the source order, and none allows any. auto takes, from 6 to 16,
         what the word links of the corpus call for.
     """
 
@@ -35,7 +36,7 @@ class Distortion(Reordering):
 
     def train(self, training: Training) -> Learned:
         jumps = np.concatenate([_jumps(found.links) for found in training.phrases.occurrences])
-        wanted = np.quantile(jumps[jumps > 1], _REACHED) if (jumps > 1).any() else 0
+        wanted = 2 * np.quantile(jumps[jumps > 1], _REACHED) if (jumps > 1).any() else 0
         return {"limit": int(np.clip(wanted, _SHORTEST, _LONGEST))}
 
     def longest_jump(self, learned: Learned) -> int | None:

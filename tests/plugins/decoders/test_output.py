@@ -35,7 +35,7 @@ def test_minimum_bayes_risk_ranks_by_expected_bleu():
     assert model.explain("x").score == pytest.approx(math.log(0.24))
 
 
-@pytest.mark.parametrize(("rotation", "limit"), [(0, 6), (8, 16), (25, 20)])
+@pytest.mark.parametrize(("rotation", "limit"), [(0, 6), (3, 12), (25, 16)])
 def test_the_distortion_limit_follows_the_links(rotation, limit, tmp_path):
     size = 2 * rotation or 5
     order = np.roll(np.arange(size), rotation)
