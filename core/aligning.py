@@ -12,6 +12,7 @@ import numpy as np
 from phraseloom import modelfolder
 from phraseloom.arrays import Array, offsets_of
 from phraseloom.cache import StageCache
+from phraseloom.console import notice
 from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
@@ -114,6 +115,9 @@ class WordAligner:
         units = trainer.segment(trainer.parse(corpus))
         rows = units.usable(pipeline.max_length)
         training = trainer.start(units, rows)
+        fewer, more = sorted(len(text.ids.values) for text in (units.source, units.target))
+        if more > 4 * fewer:
+            notice("One side has far fewer words. If it is written without spaces, add --with words --text.")
         entries = Corpus.from_pairs(dictionary)
         entries = Corpus(training.split_source(entries.source), training.split_target(entries.target))
         known = [(entries, link_entries(entries))]

@@ -15,6 +15,9 @@ from typing import TypeAlias, cast
 from phraseloom.errors import InputError
 
 FilePath: TypeAlias = str | PathLike[str]
+_ADVICE = (
+    "Name its encoding (such as --encoding latin-1 or utf-16) or, if it is gzipped, end its name in .gz."
+)
 
 
 def name_of(path: FilePath) -> str:
@@ -39,6 +42,11 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
         with _open(path) as file:
             while data := file.read1(1 << 20):
                 text = decoder.decode(data)
+                if "\0" in text:
+                    line = done + 1 + text.partition("\0")[0].count("\n")
+                    raise InputError(
+                        f"{name_of(path)}, line {line}: has a NUL, so it is not {encoding} text. {_ADVICE}"
+                    )
                 *lines, rest = text.split("\n")
                 has_returns = has_returns or "\r" in text
                 if lines:
@@ -51,10 +59,7 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
                 yield [last.removesuffix("\r")]
     except UnicodeDecodeError as error:
         line = done + 1 + error.object[: error.start].decode(encoding, "ignore").count("\n")
-        raise InputError(
-            f"{name_of(path)}, line {line}: not {encoding} text. Name its encoding with the encoding option "
-            "(such as --encoding latin-1)."
-        ) from None
+        raise InputError(f"{name_of(path)}, line {line}: not {encoding} text. {_ADVICE}") from None
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"Can't read {name_of(path)}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -192,7 +192,8 @@ class Pipeline:
 
     def _require(self, name: str) -> None:
         if name not in self.plugins:
-            raise PipelineError(f"The pipeline has no plugin '{name}'. {suggest(name, self.plugins)}")
+            advice = f"--with {name} adds it." if name in registry.names() else suggest(name, self.plugins)
+            raise PipelineError(f"The pipeline has no plugin '{name}'. {advice}")
 
 
 def presets() -> list[str]:

@@ -57,7 +57,8 @@ class Reader:
             return Source(pieces, None, into_pieces(marks, units, pieces)), starts
         for row in np.flatnonzero(units.lengths != trees.words.lengths)[:1]:
             raise InputError(
-                f"line {first_line + row}: the model's segmenters or markers change the tree's words."
+                f"line {first_line + row}: the model's segmenters or markers change the tree's words. "
+                "Train it with trees, or with --tokenized on their words."
             )
         for row in np.flatnonzero(units.lengths > LONGEST_TREE)[:1]:
             raise InputError(f"line {first_line + row}: a tree may have at most {LONGEST_TREE:,} words.")
@@ -70,7 +71,7 @@ class Reader:
         for feature in self.features:
             if SOURCE_TREES in feature.plugin.needs:
                 raise InputError(
-                    f"{feature.name} needs trees for this text. Give a file of them, or add a parser."
+                    f"{feature.name} needs trees for this text. Give --source-trees, or add a parser."
                 )
         return None
 

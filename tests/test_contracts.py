@@ -16,7 +16,10 @@ def written(folder, text):
 
 
 def blank_spacy(folder):
-    pytest.importorskip("spacy").blank("es").to_disk(folder / "blank")
+    nlp = pytest.importorskip("spacy").blank("es")
+    nlp.add_pipe("parser").add_label("dep")
+    nlp.initialize()
+    nlp.to_disk(folder / "blank")
     return str(folder / "blank")
 
 

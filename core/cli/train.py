@@ -12,8 +12,11 @@ from phraseloom.errors import PhraseloomError
 
 def train(
     source: flags.Source,
-    target: flags.Target,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
+    target: Annotated[
+        Path | None,
+        typer.Argument(metavar="TARGET", help="Its translation, unless lines are `source ||| target`."),
+    ] = None,
     dev: Annotated[
         tuple[Path, Path] | None,
         typer.Option(metavar="SOURCE TARGET", help="Pairs to tune on.  [default: a slice of the corpus]"),

@@ -29,6 +29,8 @@ class Aer(Metric):
         if len(references) != 1:
             raise InputError(f"aer takes one reference, not {len(references)}.")
         found = parse_links(outputs.lines(), "the output", option=None)
+        if any("?" in word or "p" in word for word in outputs.vocabulary.words):
+            raise InputError("The output has possible links, as a reference does. Give the output first.")
         gold = parse_links(references[0].lines(), "the reference", base=self.base, option="aer.base")
         gold = gold.take(sentences)
         sure = gold.keep(gold.scores > POSSIBLE)

@@ -18,8 +18,8 @@ is for the phrases that are translated before the search jumps back."""
 class Distortion(Reordering):
     """Charges for each source word that is jumped over, and limits how far a jump can go.
 
-    limit: The longest jump, in words. 0 keeps the source order, and none allows any. auto takes, from 6 to 16,
-        what the word links of the corpus call for.
+    limit: The longest jump, in words. 0 keeps the source order, and none allows any. auto takes, from 6
+        to 16, what the word links of the corpus call for.
     """
 
     adjustable = ("limit",)

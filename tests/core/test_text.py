@@ -71,9 +71,10 @@ def test_a_file_as_people_save_it(tmp_path, name, data, encoding):
     [
         ("latin", b"a\n" * 700_000 + b"el ni\xf1o\n", "latin, line 700001: not utf-8.*--encoding"),
         ("cut.gz", gzip.compress(CLEAN)[:-9], "Can't read .*cut.gz"),
+        ("wide", "a\nb\nc\n".encode("utf-16-le"), "wide, line 1: has a NUL"),
         ("short", b"a\n", "short has 1 line but .*other has 3"),
     ],
-    ids=["latin", "cut", "short"],
+    ids=["latin", "cut", "wide", "short"],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, name, data, message):
     (tmp_path / name).write_bytes(data)

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 
+import phraseloom
 from phraseloom.api import Text
+from phraseloom.evaluation import compare
 from phraseloom.plugins.metrics.bleu import Bleu
 from phraseloom.plugins.metrics.chrf import Chrf
 from phraseloom.plugins.metrics.ter import Ter
@@ -104,3 +107,20 @@ def test_ter_has_sacrebleus_limits_on_long_and_uneven_lines(output, reference, w
     assert score(Ter(), [output], [[reference]]) == pytest.approx(
         TER().sentence_score(output, [reference]).score
     )
+
+
+@given(LINES, LINES)
+def test_a_sentence_has_sacrebleus_effective_order(output, reference):
+    wanted = BLEU(effective_order=True).sentence_score(output, [reference]).score
+    assert Bleu().score_sentences(statistics(Bleu(), [output], [[reference]])) == pytest.approx([wanted])
+
+
+def test_the_sentence_test_sees_short_outputs():
+    found = compare(["a b c", "d"], ["a b c", "d"], against=["x y z", "q"], metrics=["bleu"])["bleu"]
+    assert (found.score, found.sentences.difference) == (0, pytest.approx(100))
+
+
+def test_bleu_splits_text_without_spaces_into_characters():
+    outputs, references = ["私は猫が好きです。"] * 3, ["私は犬が好きです。"] * 3
+    expected = sacrebleu.corpus_bleu(outputs, [references], tokenize="char").score
+    assert phraseloom.score(outputs, references, metrics=["bleu"]) == {"bleu": pytest.approx(expected)}
