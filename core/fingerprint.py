@@ -1,10 +1,13 @@
 """Digests of code, so that no cache outlives the code that filled it."""
 
+import ast
 import functools
+import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -29,16 +32,71 @@ def file_digest(path: Path) -> str:
 
 @functools.cache
 def package_digest(module: str) -> str | None:
-    """A digest of the source of the top-level package that holds a module, if it has source files."""
-    top = sys.modules.get(module.partition(".")[0])
-    if folders := getattr(top, "__path__", None):
-        # A sub-package may be mapped to a folder elsewhere, as in an editable install.
-        parent = sys.modules.get(".".join(module.split(".")[:2]))
-        roots = {*folders, *getattr(parent, "__path__", ())}
-        files = {file for root in roots for file in Path(root).rglob("*.py")}
-        return digest(sorted(map(file_digest, files)))
-    file = Path(getattr(top, "__file__", None) or "")
-    return file_digest(file) if file.is_file() else None
+    """A digest of the source of the top-level package that holds a module, if it has source files.
+
+    It covers the local modules that the package imports, directly or through each other.
+    """
+    name = module.partition(".")[0]
+    # A sub-package may be mapped to a folder elsewhere, as in an editable install.
+    top, parent = sys.modules.get(name), sys.modules.get(".".join(module.split(".")[:2]))
+    folders = {*getattr(top, "__path__", ()), *getattr(parent, "__path__", ())}
+    if not (files := _sources(folders, getattr(top, "__file__", None))):
+        return None
+    digests, seen = list(map(file_digest, files)), {name, __package__}
+    wanted = set() if name == __package__ else _imports(filter(_is_local, files))
+    while wanted := wanted - seen:
+        seen.add(other := wanted.pop())
+        found, further = _first_seen(_local_sources(other))
+        digests += found
+        wanted |= further
+    return digest(name, sorted(digests))
+
+
+def _sources(folders: Iterable[str], file: str | None) -> frozenset[Path]:
+    """The files of a package's folders or, if there are none, a module's one."""
+    files = {file for folder in folders for file in Path(folder).rglob("*.py")} or {Path(file or "")}
+    return frozenset(filter(Path.is_file, files))
+
+
+def _is_local(path: Path) -> bool:
+    """Whether a path lies outside the standard library and the installed packages."""
+    is_installed = {"site-packages", "dist-packages"} & {*path.parts}
+    return not is_installed and not path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _local_sources(name: str) -> frozenset[Path]:
+    """The files of a top-level module, if it is local. It isn't imported."""
+    spec = (
+        getattr(sys.modules[name], "__spec__", None)
+        if name in sys.modules
+        else importlib.util.find_spec(name)
+    )
+    if spec is None:
+        return frozenset()
+    folders = [folder for folder in spec.submodule_search_locations or () if _is_local(Path(folder))]
+    return frozenset(filter(_is_local, _sources(folders, spec.origin if spec.has_location else None)))
+
+
+@functools.cache
+def _first_seen(files: frozenset[Path]) -> tuple[list[str], set[str]]:
+    """The digests and imports of a module's files. A later edit doesn't reach a process that has run them."""
+    return list(map(file_digest, files)), _imports(files)
+
+
+def _imports(files: Iterable[Path]) -> set[str]:
+    """The top-level modules that some files import anywhere, even inside a function."""
+    names = []
+    for file in files:
+        try:
+            tree = ast.parse(file.read_bytes())
+        except (SyntaxError, ValueError):  # A file that can't run imports nothing.
+            continue
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.append(node.module)
+    return {name.partition(".")[0] for name in names}
 
 
 def class_digest(kind: type) -> str | None:

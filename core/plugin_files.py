@@ -12,6 +12,8 @@ from phraseloom.errors import PipelineError
 from phraseloom.fingerprint import digest, package_digest
 from phraseloom.hooks import Plugin
 
+_PREFIX = "_phraseloom_file_"
+
 
 def plugins_in(path: Path) -> list[type[Plugin]]:
     """The plugins that a file defines, less those that are only the bases of others."""
@@ -26,6 +28,19 @@ def plugins_in(path: Path) -> list[type[Plugin]]:
     return [plugin for plugin in classes if not any(plugin in other.__mro__[1:] for other in classes)]
 
 
+def check_successor(name: str, old: type[Plugin], new: type[Plugin]) -> None:
+    """Only the same file, perhaps edited, may take the name of a file's plugin."""
+    if old.__module__.startswith(_PREFIX) and _origin(old) != _origin(new):
+        raise PipelineError(
+            f"Both {_origin(old)} and {_origin(new)} define a plugin named '{name}'. Rename one class."
+        )
+
+
+def _origin(plugin: type[Plugin]) -> str:
+    file = getattr(sys.modules.get(plugin.__module__), "__file__", None)
+    return str(Path(file).resolve()) if file else plugin.__module__
+
+
 def _run(path: Path) -> ModuleType:
     """The file as a module. Its name comes from its bytes, so no cache takes one version for another.
 
@@ -35,16 +50,16 @@ def _run(path: Path) -> ModuleType:
         source, file = path.read_bytes(), str(path.resolve())
     except OSError as error:
         raise PipelineError(f"Can't read {path}: {error.strerror}") from None
-    name = f"_phraseloom_file_{digest(file, source)}"
+    name = _PREFIX + digest(file, source)
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = file
-        package_digest(name)  # Remembered now, while the file still holds what is about to run.
         try:
             exec(compile(source, file, "exec", dont_inherit=True), vars(module))
         except Exception as error:
             del sys.modules[name]
             raise PipelineError(_failure(path, file, error)) from error
+        package_digest(name)  # Remembered now, while its helpers still hold what has just run.
     return sys.modules[name]
 
 

@@ -14,7 +14,7 @@ import pluggy
 from phraseloom import options
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.hooks import Plugin
-from phraseloom.plugin_files import plugins_in
+from phraseloom.plugin_files import check_successor, plugins_in
 
 GROUP = "phraseloom"
 """The group of entry points. Each is `name = "module:Class"`."""
@@ -85,6 +85,7 @@ def register(plugin: type[Plugin] | str) -> str:
         raise PipelineError(
             f"The class {plugin.__name__} would hide the installed plugin '{name}'. Rename it."
         )
+    check_successor(name, _unpackaged.get(name, plugin), plugin)
     _unpackaged[name] = _validated(name, plugin)
     return name
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -129,3 +130,28 @@ def test_mistakes_are_named(file, member, source, message):
     file.write_text(source)
     with pytest.raises(PhraseloomError, match=message):
         Pipeline([member])
+
+
+def test_another_file_may_not_take_its_name(file):
+    shutil.copy(file, "other.py")
+    assert registry.register("mine.py") == registry.register(str(file)) == "my-count"
+    with pytest.raises(PhraseloomError, match=r"mine\.py and .*other\.py define a plugin named 'my-count'"):
+        registry.register("other.py")
+
+
+def test_its_key_follows_the_local_modules_that_it_imports(file, tmp_path):
+    (tmp_path / "lib/deep").mkdir(parents=True)
+    (tmp_path / "lib/helper.py").write_text(
+        "def later():\n    from deep import inner\n    import helper, absent"
+    )
+    file.write_text("import sys\nsys.path.append('lib')\nimport helper\n" + file.read_text())
+    code = (
+        "from phraseloom import Pipeline, cache; print(cache.key_of(*Pipeline(['mine.py']).plugins.values()))"
+    )
+
+    def key_after(edited):
+        (tmp_path / "lib" / edited).write_text(f"K = {edited!r}")
+        return subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+
+    first, unrelated, indirect = map(key_after, ["deep/__init__.py", "unused.py", "deep/inner.py"])
+    assert first == unrelated != indirect != key_after("helper.py")
