@@ -64,8 +64,9 @@ def _spilled(result: Any) -> Any:
 class StageCache:
     """Holds at most `PHRASELOOM_CACHE_GB` (default 10), and drops what was used longest ago."""
 
-    def __init__(self, enabled: bool = True) -> None:
-        self.folder = cache_folder() / "stages" if enabled else None
+    def __init__(self, enabled: bool = True, folder: Path | None = None) -> None:
+        """`folder` takes the place of the user's cache."""
+        self.folder = (folder or cache_folder() / "stages") if enabled else None
         try:
             self.limit = float(os.environ.get("PHRASELOOM_CACHE_GB", 10)) * 2**30
         except ValueError:

@@ -63,9 +63,22 @@ def compare(
         rows = statistics(metric, *texts, tokenized)
         ours, theirs = Runs.of(rows[:1], metric.score), Runs.of(rows[1:], metric.score)
         comparisons[name] = Comparison(
-            ours.scores.item(), theirs.scores.item(), difference(ours, theirs), t_test(*metric.score(rows))
+            ours.scores.item(),
+            theirs.scores.item(),
+            difference(ours, theirs),
+            t_test(*sentence_scores(metric, rows)),
         )
     return comparisons
+
+
+def sentence_scores(metric: Metric, rows: Array) -> Array:
+    """Each sentence's own score: the metric's `score_sentences` if it has one, and otherwise its `score`."""
+    return np.asarray(getattr(metric, "score_sentences", metric.score)(rows))
+
+
+def format_difference(difference: Difference) -> tuple[str, str]:
+    """A difference and its interval, as tables show them."""
+    return f"{difference.value:+z.2f}", f"[{difference.low:+z.2f}, {difference.high:+z.2f}]"
 
 
 def named_metrics(members: Iterable[Member]) -> Mapping[str, Metric]:

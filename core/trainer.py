@@ -26,6 +26,7 @@ from phraseloom.hooks import (
     Segmenter,
     Tuner,
 )
+from phraseloom.lookup import Index
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain
@@ -38,30 +39,31 @@ from phraseloom.workers import Workers
 def train(
     pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, *, seed: int, jobs: int | None, cache: bool
 ) -> Model:
+    check_inputs(pipeline, corpus, dev)
+    trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+    model, held_out = trainer.untuned(corpus, hold_out=dev is None and bool(pipeline.of_kind(Tuner)))
+    dev = held_out if dev is None else dev
+    return model if dev is None else trainer.tune(model, dev)
+
+
+def check_inputs(pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, test: Corpus | None = None) -> None:
+    """Refuse, before any work, what would fail only after training."""
     pipeline.check(given=corpus.provides)
-    if dev and corpus.source_trees and not dev.source_trees and not pipeline.of_kind(Parser):
-        raise InputError("The corpus has source trees, so the dev set needs them too (--dev-trees).")
+    for name, part in ("dev", dev), ("test", test):
+        if part and corpus.source_trees and not part.source_trees and not pipeline.of_kind(Parser):
+            raise InputError(
+                f"The corpus has source trees, so the {name} set needs them too (--{name}-trees)."
+            )
     if dev is not None and not (np.minimum(dev.source.lengths, dev.target.lengths) > 0).any():
         raise InputError("The dev set has no pair to tune on.")
     if pipeline.of_kind(Tuner) and not any(metric.weight for metric in pipeline.metrics().values()):
         raise PipelineError("Tuning needs a metric with a weight above 0.")
-    trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
-    corpus = trainer.parse(corpus)
-    units = trainer.segment(corpus)
-    rows = units.usable(pipeline.max_length)
-    summary = Summary(pairs_read=len(corpus), pairs_dropped=len(corpus) - len(rows), stages=trainer.stages)
-    if dev is None and pipeline.of_kind(Tuner):
-        rows, held_out = _hold_out(rows)
-        dev = corpus.take(held_out).compact() if len(held_out) else None
-        summary = attrs.evolve(summary, pairs_held_out=len(held_out))
-    training = trainer.start(units, rows)
-    del units
-    model = trainer.model(trainer.extract(trainer.align(training)), summary)
-    return model if dev is None else trainer.tune(model, dev)
 
 
 def _hold_out(rows: Array) -> tuple[Array, Array]:
     """A twentieth of the pairs, and at most 1,000, spread evenly. Too few to tune on are not taken."""
+    if not len(rows):
+        return rows, rows
     count = min(len(rows) // 20, 1000)
     if count < 10:
         notice("The corpus is too small to hold out a dev set, so nothing is tuned. Give one with --dev.")
@@ -82,6 +84,25 @@ class Trainer:
     key: Key = ""
     learned: dict[str, Learned] = attrs.Factory(dict)
     stages: list[Stage] = attrs.Factory(list)
+
+    def untuned(self, corpus: Corpus, *, hold_out: bool = False) -> tuple[Model, Corpus | None]:
+        """Run every stage but tuning. Gives the model, and any pairs that were held out."""
+        training, summary, held_out = self.prepare(corpus, hold_out=hold_out)
+        return self.model(self.extract(self.align(training)), summary), held_out
+
+    def prepare(self, corpus: Corpus, *, hold_out: bool = False) -> tuple[Training, Summary, Corpus | None]:
+        """Run the stages before alignment. With `hold_out`, some pairs are set aside to tune on."""
+        corpus = self.parse(corpus)
+        units = self.segment(corpus)
+        usable = units.usable(self.pipeline.max_length)
+        rows, held_out = _hold_out(usable) if hold_out else (usable, usable[:0])
+        summary = Summary(
+            pairs_read=len(corpus),
+            pairs_dropped=len(corpus) - len(usable),
+            pairs_held_out=len(held_out),
+            stages=self.stages,
+        )
+        return self.start(units, rows), summary, corpus.take(held_out).compact() if len(held_out) else None
 
     def parse(self, corpus: Corpus) -> Corpus:
         """Give the source trees, if the pipeline has a parser and it has none."""
@@ -147,10 +168,12 @@ class Trainer:
         for feature in lay_out(features, {}):
             key = self._key(feature.plugin)
             self.learned[feature.name] = self._run(feature.name, key, _train_feature, feature, training)
-        self.key = self._key(*features.values())
+        table_key, self.key = self.key, self._key(*features.values())
         weights = {name: plugin.weights() for name, plugin in features.items()}
         summary = attrs.evolve(summary, phrase_pairs=len(table))
-        return Model(self.pipeline, table, self.learned, weights, summary)
+        # A fresh copy, so that the columns that only training reads leave memory.
+        table, index = self._run("indexing", key_of(table_key), lambda: (table, Index.of(table)._asdict()))
+        return Model(self.pipeline, table, self.learned, weights, summary, Index(**index))
 
     def tune(self, model: Model, dev: Corpus) -> Model:
         tuners = self.pipeline.of_kind(Tuner)

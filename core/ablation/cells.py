@@ -16,7 +16,6 @@ from phraseloom.corpus import Corpus
 from phraseloom.hooks import Tuner
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
-from phraseloom.summary import Summary
 from phraseloom.text import Vocabulary
 from phraseloom.trainer import Trainer
 from phraseloom.translation import Translation
@@ -53,9 +52,8 @@ class Trained:
 class _TimedCache(StageCache):
     """Keeps each stage's time beside it, so that a system isn't cheap just because it ran second."""
 
-    def __init__(self, private: Path | None) -> None:
-        super().__init__()
-        self.folder = private or self.folder
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__(folder=folder)
         self.times: list[float | None] = []
 
     def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
@@ -70,10 +68,7 @@ class _TimedCache(StageCache):
 def train(pipeline: Pipeline, corpus: Corpus, seed: int, jobs: int | None, stages: Path | None) -> Trained:
     """Train without tuning. Finished stages go to the folder `stages`, or to the user's cache."""
     cache = _TimedCache(stages)
-    trainer = Trainer(pipeline, Workers(jobs), seed, cache)
-    units = trainer.segment(trainer.parse(corpus))
-    training = trainer.start(units, units.usable(pipeline.max_length))
-    model = trainer.model(trainer.extract(trainer.align(training)), Summary())
+    model, _ = Trainer(pipeline, Workers(jobs), seed, cache).untuned(corpus)
     return Trained(model, None if None in cache.times else sum(filter(None, cache.times)))
 
 

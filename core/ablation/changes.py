@@ -10,6 +10,7 @@ from phraseloom.ablation.cells import Sentence
 from phraseloom.ablation.plan import Plan
 from phraseloom.ablation.results import Row
 from phraseloom.arrays import Array
+from phraseloom.evaluation import sentence_scores
 
 SHOWN = 5
 """How many gains, and how many losses."""
@@ -62,7 +63,10 @@ def changes(plan: Plan, row: Row, other: Row) -> Changes:
                 " ".join(plan.data.test.source[line]),
                 [" ".join(reference[line]) for reference in plan.data.references],
                 float(effects[line]),
-                *(Side(label, found[line], float(metric.score(rows[line]))) for label, found, rows in sides),
+                *(
+                    Side(label, found[line], float(sentence_scores(metric, rows[line])))
+                    for label, found, rows in sides
+                ),
             )
             for line in np.argsort(-amounts, kind="stable")[:SHOWN].tolist()
             if amounts[line] > 0

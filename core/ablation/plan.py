@@ -13,8 +13,9 @@ from phraseloom.ablation.variants import Variant, name_of, split_option
 from phraseloom.cache import Key, key_of
 from phraseloom.console import counted
 from phraseloom.errors import InputError, PipelineError, suggest
-from phraseloom.hooks import Metric, Parser, Tuner
+from phraseloom.hooks import Metric, Tuner
 from phraseloom.pipeline import Pipeline
+from phraseloom.trainer import check_inputs
 
 if TYPE_CHECKING:
     from phraseloom.ablation.study import Study
@@ -79,7 +80,7 @@ def _pipelines(study: Study, data: Data) -> tuple[dict[str, Pipeline], dict[str,
         try:
             pipelines[variant.name] = study.pipeline_of(variant, pipelines)
             _check(study, data, pipelines[variant.name])
-        except PipelineError as error:
+        except (PipelineError, InputError) as error:
             errors[variant.name] = str(error)
     if errors and len(pipelines) == 1:  # Nothing but misspellings, and so nothing to compare.
         raise PipelineError("\n".join(f"{name}: {error}" for name, error in errors.items()))
@@ -95,15 +96,7 @@ def _pipelines(study: Study, data: Data) -> tuple[dict[str, Pipeline], dict[str,
 
 
 def _check(study: Study, data: Data, pipeline: Pipeline) -> None:
-    pipeline.check(given=data.train.provides)
-    if pipeline.of_kind(Tuner) and not len(data.dev):
-        raise PipelineError("The dev set has no pair to tune on.")
-    if data.train.source_trees and not pipeline.of_kind(Parser):
-        for name, part in ("dev", data.dev), ("test", data.test):
-            if not part.source_trees:
-                raise PipelineError(
-                    f"The corpus has source trees, so the {name} set needs them too (--{name}-trees)."
-                )
+    check_inputs(pipeline, data.train, data.dev if pipeline.of_kind(Tuner) else None, data.test)
     study.with_unused_target(pipeline, "unused")
 
 
@@ -130,9 +123,10 @@ def _against(study: Study, variant: Variant, size: int, largest: int) -> tuple[s
 
 
 def _metrics(study: Study, baseline: Pipeline) -> Mapping[str, Metric]:
-    """A metric that is given by name has the options that it has in the baseline, or else the study's."""
-    members = [baseline.plugins.get(m, m) if isinstance(m, str) else m for m in study.metrics]
-    options = {name: values for name, values in study.options.items() if name in members}
+    """A metric that isn't an instance has the options that it has in the baseline, or else the study's."""
+    names = {member: name_of(member) for member in study.metrics if isinstance(member, str | type)}
+    members = [baseline.plugins.get(names[m], m) if isinstance(m, str | type) else m for m in study.metrics]
+    options = {name: values for name, values in study.options.items() if name in names.values()}
     return (
         evaluation.named_metrics(Pipeline(members, options).plugins.values())
         if members

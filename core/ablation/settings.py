@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 from phraseloom import registry
 from phraseloom.ablation.study import Study
 from phraseloom.ablation.variants import Variant, split_option
+from phraseloom.cli.flags import named_pipeline
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import read_lines
-from phraseloom.pipeline import Pipeline, presets
+from phraseloom.pipeline import Pipeline
 
 Settings: TypeAlias = dict[str, Any]
 """A study file's contents, with `pipeline` read, and `set` and `vary` keyed by `NAME.OPTION`."""
@@ -145,8 +146,7 @@ def _checked(table: Mapping[str, Any], shapes: Mapping[str, _Shape], owner: str,
     for key in settings.keys() & {"with", "toggle", "metrics"}:
         settings[key] = [_member(name, folder) for name in settings[key]]
     if (name := settings.get("pipeline")) is not None:
-        is_file = name not in presets() and Path(name).suffix
-        settings["pipeline"] = Pipeline.read(folder / name) if is_file else Pipeline.preset(name)
+        settings["pipeline"] = named_pipeline(name, folder)
     return settings | {"set": _options(settings.get("set", {}), folder)}
 
 

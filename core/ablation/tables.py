@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 from phraseloom.ablation.results import Figures, Results, Row
 from phraseloom.console import counted
+from phraseloom.evaluation import format_difference
 from phraseloom.significance import LEVEL, format_p
 
 STEPS = "train", "tune", "translate"
@@ -73,8 +74,7 @@ def _figures(figures: Figures, details: Sequence[str]) -> Iterator[str]:
     yield f"{figures.mean:.2f}" + ("" if figures.spread is None else f" ± {figures.spread:.2f}")
     yield from (f"{figures.details[key]:.2f}" if key in figures.details else "" for key in details)
     if (found := figures.difference) and figures.p is not None:
-        yield f"{found.value:+z.2f}"
-        yield f"[{found.low:+z.2f}, {found.high:+z.2f}]"
+        yield from format_difference(found)
         yield format_p(figures.p) + "*" * figures.is_significant
 
 

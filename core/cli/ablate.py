@@ -110,12 +110,14 @@ def ablate(
         "pipeline": flags.named_pipeline(pipeline) if pipeline else None,
         "with": with_,
         "without": without,
-        "set": dict(_assignments("--set", "NAME.OPTION=VALUE", set_)),
+        "set": flags.settings(set_),
         "tokenized": tokenized or None,
         "max_length": max_length,
         "toggle": toggle,
         "swap": [
-            (old, new) for old, text in _assignments("--swap", "OLD=NEW", swap) for new in text.split(",")
+            (old, new)
+            for old, text in flags.assignments("--swap", "OLD=NEW", swap)
+            for new in text.split(",")
         ],
         "vary": _values(vary),
         "sizes": sizes and [int(n) if n.isdecimal() else n for n in map(str.strip, sizes.split(","))],
@@ -145,16 +147,9 @@ def ablate(
         raise PhraseloomError("The baseline failed, so nothing is compared with it.")
 
 
-def _assignments(flag: str, form: str, texts: list[str] | None) -> list[tuple[str, str]]:
-    for text in texts or ():
-        if "=" not in text or ("." in form and "." not in text.partition("=")[0]):
-            raise PipelineError(f"{flag} takes {form}, not '{text}'.")
-    return [text.partition("=")[::2] for text in texts or ()]
-
-
 def _values(vary: list[str] | None) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
-    for option, text in _assignments("--vary", "NAME.OPTION=A,B", vary):
+    for option, text in flags.assignments("--vary", "NAME.OPTION=A,B", vary):
         values.setdefault(option, []).extend(_VALUE.findall(text))
         if not values[option]:
             raise PipelineError(f"--vary {option}= needs values, with commas between them.")

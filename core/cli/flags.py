@@ -64,12 +64,26 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep finished stages.")]
 
 
-def named_pipeline(name: str) -> Pipeline:
-    """A preset or, for a name that looks like one, a file."""
+def named_pipeline(name: str, folder: Path = Path()) -> Pipeline:
+    """A preset or, for a name that looks like one, a file, which is found from a folder."""
     from phraseloom.pipeline import Pipeline, presets
 
-    is_file = name not in presets() and (Path(name).suffix or Path(name).is_file() or Path(name).name != name)
-    return Pipeline.read(name) if is_file else Pipeline.preset(name)
+    file = folder / name
+    is_file = name not in presets() and (Path(name).suffix or file.is_file() or Path(name).name != name)
+    return Pipeline.read(file) if is_file else Pipeline.preset(name)
+
+
+def assignments(flag: str, form: str, texts: list[str] | None) -> list[tuple[str, str]]:
+    """The two sides of each of a flag's values. If `form` has a dot, so must the left one."""
+    for text in texts or ():
+        if "=" not in text or ("." in form and "." not in text.partition("=")[0]):
+            raise PipelineError(f"{flag} takes {form}, not '{text}'.")
+    return [text.partition("=")[::2] for text in texts or ()]
+
+
+def settings(set_: list[str] | None) -> dict[str, str]:
+    """The values of --set, by `NAME.OPTION`."""
+    return dict(assignments("--set", "NAME.OPTION=VALUE", set_))
 
 
 def changed(
@@ -77,11 +91,8 @@ def changed(
 ) -> Pipeline:
     """Apply --without, --with and --set."""
     options: dict[str, dict[str, Any]] = {}
-    for setting in set_ or ():
-        key, equals, value = setting.partition("=")
-        name, dot, option = key.partition(".")
-        if not (equals and dot):
-            raise PipelineError(f"--set takes NAME.OPTION=VALUE, not '{setting}'.")
+    for key, value in settings(set_).items():
+        name, _, option = key.partition(".")
         options.setdefault(name, {})[option] = value
     pipeline = pipeline.remove(*without or ())
     for name in _registered(with_):

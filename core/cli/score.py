@@ -81,13 +81,13 @@ def _print_json(comparisons: Mapping[str, Comparison]) -> None:
 
 
 def _print_table(comparisons: Mapping[str, Comparison]) -> None:
+    from phraseloom.evaluation import format_difference
     from phraseloom.significance import format_p
 
     header = ["metric", "output", "against", "difference", "95% interval", "p", "sentence t", "sentence p"]
     rows = [
         [
-            *(name, f"{ours:.2f}", f"{theirs:.2f}", f"{difference.value:+.2f}"),
-            *(f"[{difference.low:+.2f}, {difference.high:+.2f}]", format_p(difference.p)),
+            *(name, f"{ours:.2f}", f"{theirs:.2f}", *format_difference(difference), format_p(difference.p)),
             *(f"{sentences.t:+.2f}", format_p(sentences.p)),
         ]
         for name, (ours, theirs, difference, sentences) in comparisons.items()

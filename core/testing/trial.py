@@ -107,8 +107,7 @@ class Trial(Generic[P]):
     def training(self, jobs: int, *, aligned: bool = False) -> Training:
         """What the pipeline's aligner would be shown or, if `aligned`, its extractors."""
         trainer = Trainer(self.pipeline, Workers(jobs), self.seed, StageCache(enabled=False))
-        units = trainer.segment(trainer.parse(self.corpus))
-        training = trainer.start(units, units.usable(self.pipeline.max_length))
+        training, *_ = trainer.prepare(self.corpus)
         return trainer.align(training) if aligned else training
 
     def train(self, jobs: int, corpus: Corpus | None = None) -> Model:

@@ -231,3 +231,20 @@ def test_only_a_studys_own_files_are_replaced(tmp_path):
     with pytest.raises(PhraseloomError, match="not from a study"):
         study.toggle("distortion").run(*DATA, output=out)
     assert (out / "differences.svg").read_text() == (tmp_path / "results.json").read_text() == "mine"
+
+
+def test_a_metric_in_a_file_takes_its_options(tmp_path, monkeypatch):
+    monkeypatch.setattr("phraseloom.registry._unpackaged", {})
+    (file := tmp_path / "m.py").write_text(
+        "from phraseloom.plugins.metrics.nist import Nist\nclass Mine(Nist): ..."
+    )
+    for study in (
+        Study(QUICK, metrics=[str(file)], options={"mine": {"tokeniser": "char"}}),
+        Study(QUICK.add(str(file), tokeniser="char"), metrics=[str(file)]),
+    ):
+        assert study.plan(*DATA).metrics["mine"].tokeniser == "char"
+
+
+def test_a_variant_that_cannot_be_tuned_is_found_before_any_work():
+    *_, system = Study(QUICK).toggle("mbr").vary("bleu.weight", [0]).plan(*DATA).systems
+    assert "weight above 0" in system.error

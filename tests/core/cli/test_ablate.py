@@ -119,3 +119,16 @@ def test_a_dry_run_of_a_study_file_with_flags(run, tmp_path):
 def test_mistakes_are_named(run, arguments, message):
     with pytest.raises(PhraseloomError, match=message):
         run("ablate", *arguments)
+
+
+def test_faults_of_plugin_files_end_a_study_before_any_work(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("phraseloom.registry._unpackaged", {})
+    files = {"v1.py": LEAFY, "v2.py": LEAFY, "bad.py": "def f(:"}
+    files["two.toml"] = '[systems.v1]\nwith = ["v1.py"]\n[systems.v2]\nwith = ["v2.py"]'
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(PhraseloomError, match=r"v1\.py and .*v2\.py define a plugin named 'leafy'"):
+        run("ablate", *DATA, "--study", "two.toml", "-o", "out")
+    with pytest.raises(PhraseloomError, match=r"bad\.py, line 1: SyntaxError"):
+        run("ablate", *DATA, "--toggle", "bad.py", "--toggle", "mbr", "-o", "out")
+    assert not (tmp_path / "out").exists()
