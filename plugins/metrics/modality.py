@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, InputError, Metric, Text
+from phraseloom.api import Array, InputError, Metric, Text, notice
 from phraseloom.plugins.features.modality.cues import QUESTION, Cues, Reading, flags_of, words_of
-from phraseloom.plugins.features.modality.lists import ENGLISH, ENGLISH_REVISED, Lists
+from phraseloom.plugins.features.modality.lists import ENGLISH, ENGLISH_REVISED, Lists, unmatched
 
 _TYPES = "affirmation", "negation", "question"
 """In the order of their flags."""
+
+_notice_once = cache(notice)
+"""Tuning asks for statistics in every round."""
 
 
 @attrs.frozen(kw_only=True)
@@ -40,8 +44,14 @@ class Modality(Metric):
     def statistics(self, outputs: Text, sentences: Array, references: Sequence[Text]) -> Array:
         """For each type, whether the output is right and of it, and then whether the reference is of it."""
         cues = self._cues()
-        wanted = np.array([_types(cues, reference)[sentences] for reference in references])
-        is_right = (wanted == _types(cues, outputs)).any(axis=0)
+        flags = np.array([flags_of(cues, Reading.of(reference)) for reference in references])
+        for name in unmatched(cues, flags):
+            _notice_once(
+                f"No reference has a {name} cue, so modality says nothing of {name}s. "
+                "Its cues are English unless the option `path` lists others."
+            )
+        wanted = np.minimum(flags[:, sentences], QUESTION)
+        is_right = (wanted == np.minimum(flags_of(cues, Reading.of(outputs)), QUESTION)).any(axis=0)
         of_type = np.eye(len(_TYPES), dtype=np.int64)[wanted[0]]
         return np.hstack([of_type * is_right[:, None], of_type])
 
@@ -59,7 +69,3 @@ class Modality(Metric):
         if not (cues := Lists.read(self.path, self.encoding).target):
             raise InputError(f"{self.path} lists no target cue.")
         return cues
-
-
-def _types(cues: Cues, text: Text) -> Array:
-    return np.asarray(np.minimum(flags_of(cues, Reading.of(text)), QUESTION))

@@ -19,6 +19,7 @@ def cues(
     name: Annotated[
         str | None, typer.Argument(metavar="[PLUGIN]", help="Whose cues, if the model has several lists.")
     ] = None,
+    with_: flags.With = None,
 ) -> None:
     """Print a model's cues for negations and questions, as its modality plugin's `path` takes them."""
     from phraseloom import Model, PhraseloomError
@@ -26,7 +27,7 @@ def cues(
     from phraseloom.plugins.features.modality.ngram import ModalityNgram
     from phraseloom.plugins.features.modality.pairs import SharedModality
 
-    model = Model.load(folder)
+    model = Model.load(folder, with_ or ())
     names = [*model.pipeline.of_kind(SharedModality), *model.pipeline.of_kind(ModalityNgram)]
     if not names:
         raise PhraseloomError(f"{folder} has no cues. Train it with --with modality-ngram.")

@@ -1,14 +1,15 @@
 """Cues, the expressions that make a sentence a negation or a question, and finding them in text.
 
-A cue matches a run of whole words, whatever the spaces between them, the case and the segmenters' marks. So
-`'t` is found in `don't`, `don 't` and `do n’t`, and ません in `ま せ ん`.
+A cue matches a run of whole words, whatever the case and the segmenters' marks. Spaces don't count beside an
+apostrophe or in a script without them. So `'t` is found in `don't`, `don 't` and `do n’t`, and ません in
+`ま せ ん`, but `nowhere` isn't found in `now here`.
 """
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,6 +40,7 @@ Cues: TypeAlias = tuple[Cue, ...]
 
 _WORD = pattern(r"[\p{L}\p{M}\p{N}]+ | \S")
 _WORD_OR_LETTER = pattern(rf"{UNSPACED} | (?: (?!{UNSPACED}) [\p{{L}}\p{{M}}\p{{N}}] )+ | \S")
+_JOINS = pattern(rf"{UNSPACED} | '")
 _VARIANTS = str.maketrans("’ʼ؟", "''?")
 _PHRASES_PER_SHARD = 500_000
 _STOPS = frozenset(".?!。")
@@ -49,6 +51,15 @@ def words_of(unit: str, letters: bool = False) -> tuple[str, ...]:
     """A unit's words and signs, in lower case. With `letters`, each letter of an unspaced script is one."""
     plain = unicodedata.normalize("NFKC", unescape(unit)).translate(_VARIANTS).lower()
     return tuple((_WORD_OR_LETTER if letters else _WORD).findall(plain))
+
+
+def spelling_of(words: Iterable[str]) -> str:
+    """Words as one string, with only the spaces that count."""
+    return reduce(_joined, words, "")
+
+
+def _joined(left: str, right: str) -> str:
+    return f"{left} {right}" if left and not _JOINS.search(left[-1] + right[0]) else left + right
 
 
 class Reading(NamedTuple):
@@ -157,7 +168,7 @@ class _Index(NamedTuple):
 
 @lru_cache(maxsize=32)
 def _index(cues: Cues) -> _Index:
-    spellings = ["".join(words_of(cue.text)) for cue in cues]
+    spellings = [spelling_of(words_of(cue.text)) for cue in cues]
     prefixes = sorted({"", *(text[: end + 1] for text in spellings for end in range(len(text)))})
     numbers = {prefix: number for number, prefix in enumerate(prefixes)}
     is_cue, settles = np.zeros((2, len(prefixes)), np.bool_), np.zeros(len(prefixes), np.bool_)
@@ -181,7 +192,9 @@ def _prefixes(index: _Index, text: Text) -> Iterator[tuple[Array, Array, Array]]
     while (room := end < limit).any():
         start, end, limit = start[room], end[room], limit[room]
         steps, which = np.unique(prefix[room] * len(words) + ids.values[end], return_inverse=True)
-        longer = (index.prefixes[step // len(words)] + words[step % len(words)] for step in steps.tolist())
+        longer = (
+            _joined(index.prefixes[step // len(words)], words[step % len(words)]) for step in steps.tolist()
+        )
         prefix = np.array([numbers.get(text, 0) for text in longer])[which]
         start, end, limit, prefix = (column[prefix > 0] for column in (start, end + 1, limit, prefix))
         yield start, end, prefix

@@ -8,7 +8,7 @@ import numpy as np
 
 from phraseloom.api import Array, Corpus, Ragged, Text, number_keys
 from phraseloom.plugins.association import log_likelihood_ratio
-from phraseloom.plugins.features.modality.cues import MODALITIES, PRIOR, Cue, Cues, Reading
+from phraseloom.plugins.features.modality.cues import MODALITIES, PRIOR, Cue, Cues, Reading, spelling_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -142,7 +142,7 @@ def _ngrams(text: Text, order: int) -> tuple[list[str], Ragged]:
         )
         table[places, width] = numbers
         texts += Text(ids.slices(starts, np.full(len(starts), width + 1)), text.vocabulary).lines()
-    spellings = Text.from_sentences([ngram.replace(" ", "")] for ngram in texts).ids.values
+    spellings = Text.from_sentences([spelling_of(ngram.split())] for ngram in texts).ids.values
     found = Ragged(table.ravel(), ids.offsets * order).keep(table.ravel() >= 0)
     _, firsts = np.unique(spellings, return_index=True)
     return [texts[first] for first in firsts], _distinct(Ragged(spellings[found.values], found.offsets))

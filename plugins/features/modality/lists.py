@@ -47,8 +47,10 @@ ENGLISH_REVISED = _spelt(negation=_NEGATIONS, question="?")
 _FLAGS = MODALITIES | {"neutral": NEUTRAL}
 _NAMES = {flag: name for name, flag in _FLAGS.items()}
 _NOTABLE = 1.0
-_WEIGHT = r"(?P<weight>[-+]\d{1,3}(?:\.\d+)?) |(?![-+]\.?\d)"
-_ENTRY = re.compile(rf"(?P<side>source|target) (?P<type>{'|'.join(_FLAGS)}) (?:{_WEIGHT})(?P<cue>.+)")
+_WEIGHT = r"(?P<weight>[-+]\d{1,3}(?:\.\d+)?) "
+_ENTRY = re.compile(rf"(?P<side>source|target) (?P<type>{'|'.join(_FLAGS)}) (?:{_WEIGHT})?(?P<cue>.+)")
+_STRAY_WEIGHT = re.compile(r"(?<!\S)(?=[-+−]\.?\d)|^(?=\.?\d[\d.,]* )|(?<= )(?=\d*\.\d+$)")
+"""The place in a cue before a number that is signed, or precedes its words, or is a decimal after them."""
 
 
 class Lists(NamedTuple):
@@ -57,18 +59,22 @@ class Lists(NamedTuple):
 
     @classmethod
     def read(cls, path: Path | None, encoding: str) -> Lists:
-        """The lists in a file, if there is one. A line is a side, a type and a cue, or a `#` comment."""
+        """The lists in a file, if there is one. A line is a side, a type and a cue. `#` starts a comment."""
         if path is None:
             return cls()
         sides: dict[str, list[Cue]] = {side: [] for side in cls._fields}
         for number, line in enumerate(read_lines(path, encoding), 1):
-            if (entry := _ENTRY.fullmatch(" ".join(line.split()))) and words_of(entry["cue"]):
+            content = " ".join(re.sub(r"(\\.)|#.*", r"\1", line).split())
+            entry = _ENTRY.fullmatch(content)
+            if entry and not _STRAY_WEIGHT.search(entry["cue"]) and words_of(entry["cue"]):
                 weight = float(entry["weight"]) if entry["weight"] else None
-                sides[entry["side"]].append(Cue(entry["cue"], _FLAGS[entry["type"]], weight))
-            elif line.partition("#")[0].strip():
+                text = re.sub(r"\\(\S)", r"\1", entry["cue"])
+                sides[entry["side"]].append(Cue(text, _FLAGS[entry["type"]], weight))
+            elif content:
                 raise InputError(
                     f"{path}, line {number}: expected source or target; negation, question or neutral; "
-                    "perhaps a weight such as +2.5; and a cue, as in `target negation not`."
+                    "perhaps a weight with its sign, such as +2.5; and a cue, as in `target negation not`. "
+                    "Put \\ before a # or a number that is part of the cue."
                 )
         if not any(sides.values()):
             raise InputError(f"{path} lists no cue.")
@@ -79,7 +85,8 @@ class Lists(NamedTuple):
         for side, cues in self._asdict().items():
             for cue in cues:
                 weight = "" if cue.weight is None else f" {cue.weight:+}"
-                yield f"{side}\t{_NAMES[cue.flag]}{weight}\t{cue.text}"
+                text = _STRAY_WEIGHT.sub(r"\\", re.sub(r"[\\#]", r"\\\g<0>", cue.text))
+                yield f"{side}\t{_NAMES[cue.flag]}{weight}\t{text}"
 
     @classmethod
     def of(cls, learned: Learned) -> Lists:
@@ -97,13 +104,23 @@ class Lists(NamedTuple):
 def label(cues: Cues, targets: Reading) -> Array:
     """The flags of the training pairs, which their target sides give."""
     flags = flags_of(cues, targets)
-    for name, flag in MODALITIES.items():
-        if not (flags & flag).any():
-            notice(
-                f"No target sentence has a {name} cue, so no {name} is learned. "
-                "The cues are English unless the option `path` lists others."
-            )
+    notice_unmatched("target sentence", cues, flags)
     return flags
+
+
+def unmatched(cues: Cues, flags: Array) -> list[str]:
+    """The modalities that have cues, but that none of some flags shows."""
+    present = {cue.flag for cue in cues}
+    return [name for name, flag in MODALITIES.items() if flag in present and not (flags & flag).any()]
+
+
+def notice_unmatched(what: str, cues: Cues, flags: Array) -> None:
+    """Tell of cues that never match, which are most likely for another language."""
+    for name in unmatched(cues, flags):
+        notice(
+            f"No {what} has a {name} cue, so no {name} is kept. The built-in cues are Japanese for the "
+            "source and English for the target, and the option `path` lists others."
+        )
 
 
 def describe(learned: Learned, batch: Batch, options: Array) -> list[str]:

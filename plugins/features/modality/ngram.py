@@ -29,10 +29,11 @@ from phraseloom.plugins.features.modality.cues import (
     Found,
     Reading,
     find,
+    flags_of,
     phrase_flags,
 )
 from phraseloom.plugins.features.modality.learning import sample, weigh_ngrams
-from phraseloom.plugins.features.modality.lists import ENGLISH_WIDE, Lists, describe, label
+from phraseloom.plugins.features.modality.lists import ENGLISH_WIDE, Lists, describe, label, notice_unmatched
 
 
 @attrs.frozen(kw_only=True)
@@ -60,11 +61,12 @@ class ModalityNgram(Feature):
     def train(self, training: Training) -> Learned:
         given, letters = Lists.read(self.path, self.encoding), bool(training.plugins_of(Segmenter))
         source, target = given.source, given.target or ENGLISH_WIDE
-        if not source:
-            corpus = sample(training.corpus)
-            flags = label(target, Reading.of(corpus.target, letters))
-            source = weigh_ngrams(Reading.of(corpus.source, letters), flags, self.order, self.size)
-        table = training.phrases.table
+        corpus, table = sample(training.corpus), training.phrases.table
+        flags, sources = label(target, Reading.of(corpus.target, letters)), Reading.of(corpus.source, letters)
+        if source:
+            notice_unmatched("source sentence", source, flags_of(source, sources))
+        else:
+            source = weigh_ngrams(sources, flags, self.order, self.size)
         pairs = phrase_flags(target, table.targets, letters)[table.target]
         return {"cues": Lists(source, target).stored(), "letters": letters, "flags": pairs}
 

@@ -31,7 +31,14 @@ from phraseloom.plugins.features.modality.cues import (
     phrase_flags,
 )
 from phraseloom.plugins.features.modality.learning import rank_words, sample
-from phraseloom.plugins.features.modality.lists import ENGLISH, JAPANESE, Lists, describe, label
+from phraseloom.plugins.features.modality.lists import (
+    ENGLISH,
+    JAPANESE,
+    Lists,
+    describe,
+    label,
+    notice_unmatched,
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -57,6 +64,8 @@ class SharedModality(Feature):
         lists, letters = self._lists(training)
         learned = {"cues": lists.stored(), "letters": letters}
         flags = self._flags(learned, training.phrases.table)
+        notice_unmatched("source phrase", lists.source, flags[:, 0])
+        notice_unmatched("target phrase", lists.target, flags[:, 1])
         return learned | {"flags": flags, PAIR_SCORES: _shared(flags)}
 
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array:
@@ -109,7 +118,10 @@ class ModalityLlr(SharedModality):
     size: int = attrs.field(default=30, validator=attrs.validators.ge(1))
 
     def _lists(self, training: Training) -> tuple[Lists, bool]:
-        given, corpus = Lists.read(self.path, self.encoding), sample(training.corpus)
+        given = Lists.read(self.path, self.encoding)
+        if given.source and given.target:  # As `cues` prints them, with nothing left to learn.
+            return given, False
+        corpus = sample(training.corpus)
         flags = label(
             given.target or ENGLISH, Reading.of(corpus.target, bool(training.plugins_of(Segmenter)))
         )

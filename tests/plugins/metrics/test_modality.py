@@ -2,7 +2,7 @@ import pytest
 
 from phraseloom import score
 from phraseloom.api import InputError
-from phraseloom.plugins.metrics.modality import Modality
+from phraseloom.plugins.metrics.modality import Modality, _notice_once
 
 N, Q, A = "He isn't an artist.", "Are you a doctor?", "I like apples."
 
@@ -38,3 +38,12 @@ def test_cues_from_a_file_are_found_in_raw_japanese(tmp_path):
     path.write_text("source negation no\n")
     with pytest.raises(InputError, match="lists no target cue"):
         score([A], [A], metrics=[Modality(path=path)])
+
+
+def test_references_without_a_cue_are_reported_once(caplog):
+    _notice_once.cache_clear()
+    score([N, Q], [N, Q], metrics=["modality"])
+    assert not caplog.text
+    for _ in range(2):
+        score(["Ich weiß es.", "Wo?"], ["Ich weiß es nicht.", "Wo?"], metrics=["modality"])
+    assert [message[:31] for message in caplog.messages] == ["No reference has a negation cue"]

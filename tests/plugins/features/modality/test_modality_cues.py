@@ -49,6 +49,8 @@ def read(*lines, letters=False):
         ("￬ she can ￭'t ￭？", NEGATION | QUESTION),
         ("NOT notable", NEGATION),
         ("a notable 'tis", 0),
+        ("A re-run is on.", 0),
+        ("I do n pieces , is n it", 0),
         ("", 0),
     ],
 )
@@ -70,6 +72,12 @@ def test_the_longest_cue_wins(line, span, flags):
     assert found.flags(1).tolist() == [flags]
 
 
+def test_spaces_between_words_count():
+    assert flags_of(ENGLISH_WIDE, read("He is now here.", "He is nowhere.")).tolist() == [0, NEGATION]
+    cues = listed(["ne pas", "n'a", "Tシャツ".lower()], NEGATION)
+    assert flags_of(cues, read("ne pas", "nepas", "n epas", "n' a", "T シャツ")).tolist() == [1, 0, 0, 1, 1]
+
+
 def test_a_cue_lies_inside_a_unit_only_when_read_by_letters():
     assert flags_of(JAPANESE, read("少な い", "好き ではありません")).tolist() == [0, 0]
     found = find(JAPANESE, read("好き ではありません 。", letters=True))
@@ -83,8 +91,8 @@ def test_weights_add_up_once_each_unless_a_settling_cue_hides_them():
 
 
 @given(
-    st.sets(st.text("ab", min_size=1, max_size=4), max_size=4),
-    st.lists(st.lists(st.text("abc", min_size=1, max_size=2), max_size=9), max_size=4),
+    st.sets(st.text("あい", min_size=1, max_size=4), max_size=4),
+    st.lists(st.lists(st.text("あいう", min_size=1, max_size=2), max_size=9), max_size=4),
 )
 def test_matching_equals_a_plain_scan(cues, lines):
     expected = []
@@ -137,7 +145,8 @@ def test_cues_learned_from_tanaka():
 def test_a_file_of_cues_round_trips(tmp_path):
     path = tmp_path / "cues"
     path.write_text(
-        "\ufeff# mine\r\n\nsource  negation -2.5 ne  pas\ntarget\tquestion\t#\nsource neutral 1\n", "utf-8"
+        "\ufeff# mine\r\n\nsource  negation -2.5 ne  pas # not\ntarget\tquestion\t\\#\nsource neutral 1\n",
+        "utf-8",
     )
     lists = Lists.read(path, "utf-8")
     assert lists == ((Cue("ne pas", NEGATION, -2.5), Cue("1", NEUTRAL)), (Cue("#", QUESTION),))
@@ -145,9 +154,28 @@ def test_a_file_of_cues_round_trips(tmp_path):
     assert Lists.read(path, "utf-8") == lists == Lists.of({"cues": lists.stored()})
 
 
+@given(
+    st.lists(st.text("a1.+#\\", min_size=1, max_size=3), min_size=1, max_size=3), st.sampled_from([None, 2.5])
+)
+def test_any_cue_can_be_printed_and_read(tmp_path_factory, words, weight):
+    lists, path = Lists((Cue(" ".join(words), NEGATION, weight),)), tmp_path_factory.getbasetemp() / "cues"
+    path.write_text("\n".join(lists.lines()))
+    assert Lists.read(path, "utf-8") == lists
+
+
 @pytest.mark.parametrize(
     "line",
-    ["negation not", "target denial not", "target negation", "target negation +2", "target negation ￭"],
+    [
+        "negation not",
+        "target denial not",
+        "target negation",
+        "target negation +2",
+        "target negation ￭",
+        "target negation # not",
+        "source question 2.5 どう",
+        "source question どう 2.5",
+        "source question どう +2",
+    ],
 )
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "cues").write_text(f"target question ?\n{line}\n", "utf-8")

@@ -115,14 +115,29 @@ def test_cues_are_learned_for_another_source_language(spanish):
     assert model.translate(["", "?", "zzz"])[:2] == ["", "?"]
 
 
-def test_printed_cues_train_the_same_feature(tmp_path):
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_printed_cues_train_the_same_feature(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("phraseloom.registry._unpackaged", {})
+    (file := tmp_path / "idle.py").write_text("from phraseloom.api import Feature\nclass Idle(Feature): ...")
     corpus, pipeline = Corpus.from_pairs(phrasebook("train")), Pipeline.preset().remove("mira")
-    model = pipeline.add("modality-ngram").train(corpus)
+    model = pipeline.add(name).add(str(file)).train(corpus)
     model.save(tmp_path / "model")
-    (tmp_path / "cues").write_text(run("cues", tmp_path / "model")[0], "utf-8")
-    again = pipeline.add("modality-ngram", path=tmp_path / "cues").train(corpus)
-    assert again.learned["modality-ngram"]["cues"] == model.learned["modality-ngram"]["cues"]
-    assert "has cues: modality-ngram" in run("cues", tmp_path / "model", "cube", status=1)[1]
+    command = "cues", tmp_path / "model", "--with", file
+    (tmp_path / "cues").write_text(run(*command)[0], "utf-8")
+    again = pipeline.add(name, path=tmp_path / "cues").train(corpus)
+    assert again.learned[name]["cues"] == model.learned[name]["cues"]
+    assert f"has cues: {name}" in run(*command, "cube", status=1)[1]
+
+
+def test_source_cues_that_never_match_are_reported(cues, caplog):
+    table = {("no", "not"): 1, ("?", "?"): 1}
+    listed_model(table, ModalityManual(target_only=True), Cube)
+    assert " cue" not in caplog.text
+    listed_model(table, ModalityManual, Cube)
+    assert "No source phrase has a negation cue" in caplog.text
+    assert "question cue" not in caplog.text
+    listed_model(table, ModalityNgram(path=cues(CUES)), Cube)
+    assert "No source sentence has a negation cue" in caplog.text
 
 
 @pytest.mark.parametrize("name", NAMES[1:])
