@@ -59,9 +59,32 @@ def vet(step: Any) -> None:
             continue
         if this.argval is None and (this.opname == "RETURN_CONST" or then == "RETURN_VALUE"):
             raise StepError(line, "it can end without returning a value.", _RETURNS)
-        constants = this.argval if isinstance(this.argval, tuple | frozenset) else [this.argval]
-        if then in ("COMPARE_OP", "CONTAINS_OP") and any(isinstance(value, str) for value in constants):
-            raise StepError(line, "it compares with a string.", _WORDS)
+    if compared := next(_word_comparisons(step), None):
+        raise StepError(compared, "it compares with a string.", _WORDS)
+
+
+def _word_comparisons(step: Any) -> Iterator[int]:
+    """The lines that compare a string with what comes only from the state and the move, and so is a number.
+
+    Whatever comes from `data` or a global may be a string itself.
+    """
+    numbers = {*step.__code__.co_varnames[1:3], "range", "len", "enumerate"}
+    read: list[tuple[int, str]] = []  # on this line: a column, and "number", "string" or "unknown"
+    for this in dis.get_instructions(step):
+        place, values = this.positions or dis.Positions(), this.argval
+        column, values = place.col_offset or 0, values if isinstance(values, tuple | frozenset) else [values]
+        read = [] if this.starts_line else read
+        if this.opname == "LOAD_CONST":
+            read += [(column, "string" if isinstance(value, str) else "number") for value in values]
+        elif this.opname.startswith(("LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF")):
+            read += [(column, "number" if name in numbers else "unknown") for name in values]
+        elif this.opname.startswith("STORE_FAST"):
+            is_number = {kind for _, kind in read} == {"number"}
+            numbers = numbers | {*values} if is_number else numbers - {*values}
+        elif this.opname in ("COMPARE_OP", "CONTAINS_OP"):
+            operands = {kind for start, kind in read if start >= column}
+            if operands == {"number", "string"} and place.lineno:
+                yield place.lineno
 
 
 def explain(name: str, step: Any, data: Any, error: Exception) -> str:

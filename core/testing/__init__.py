@@ -29,6 +29,7 @@ from phraseloom.testing.trial import ContractError, Trial
 __all__ = ["ContractError", "check"]
 
 _CHECKS: list[tuple[Any, Callable[[Trial[Any]], None]]] = [
+    (object, translating.check_names),
     (object, translating.check_options),
     (Segmenter, texts.check_segmenter),
     (Parser, texts.check_parser),

@@ -21,6 +21,7 @@ from phraseloom.scoring import Scoring
 from phraseloom.testing.states import check_steps
 from phraseloom.testing.trial import Trial, close, is_array
 from phraseloom.testing.walks import shown, span_of
+from phraseloom.weighted import PAIR_SCORES
 from phraseloom.workers import Workers
 
 _SCORING_HOOKS = "score_pairs", "score_options", "steps"
@@ -66,7 +67,7 @@ def check_feature(trial: Trial[Feature]) -> None:
         "longest_jump must give None or a whole number from 0.",
         gave=limit,
     )
-    if not learned and not isinstance(plugin, Marker):
+    if (weights or not learned) and PAIR_SCORES not in learned and not isinstance(plugin, Marker):
         _check_has_hook(trial)
 
     def watch(batch: Batch, scoring: Scoring) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import difflib
+import inspect
 import json
 from collections.abc import Sequence
 from typing import Any
 
+from phraseloom import registry
 from phraseloom.corpus import Corpus
 from phraseloom.hooks import Plugin
 from phraseloom.model import Model
@@ -15,6 +18,17 @@ from phraseloom.testing.trial import Trial, close
 from phraseloom.translation import Translation
 
 _NBEST = 4
+
+
+def check_names(trial: Trial[Plugin]) -> None:
+    """No method is named almost like a hook that the plugin leaves as it is, and so is never called."""
+    plugin = type(trial.plugin)
+    hooks = dict(inspect.getmembers(registry.kind_of(plugin), inspect.isfunction))
+    unused = [name for name, hook in hooks.items() if getattr(plugin, name) is hook and name[0] != "_"]
+    for name, _ in inspect.getmembers(plugin, inspect.isfunction):
+        if name not in hooks and name[0] != "_":
+            for hook in difflib.get_close_matches(name, unused, n=1, cutoff=0.8):
+                trial.fail(f"{name} is no hook. The closest is '{hook}'. If it is a helper, call it _{name}.")
 
 
 def check_options(trial: Trial[Plugin]) -> None:

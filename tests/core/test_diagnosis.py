@@ -41,6 +41,23 @@ def compares_with_a_string(data, state, move):
     return move.words[0] in ("x", "y"), state
 
 
+def compares_in_a_loop(data, state, move):
+    for word in move.words:
+        state += data * ("x" == word)  # noqa: SIM300
+    return 0, state
+
+
+def compares_its_data(data, state, move):
+    mode, scale = data
+    if mode == "strict" and data[0] != "lax" and move.start >= 0:
+        return scale, state
+    return 0.0, state
+
+
+def test_a_step_may_compare_strings_in_its_data():
+    assert [value(Steps((mode, 2.0), option=compares_its_data)) for mode in ("strict", "lax")] == [4, 0]
+
+
 def takes_a_word_for_a_string(data, state, move):
     return move.words[0].isupper(), state
 
@@ -81,6 +98,7 @@ def allocates_in_a_kernel(data, state, move):
         (reads_a_dict, 1, "`SCORES` is a dict.\n.*`data`.*compiled=False"),
         (reads_a_list, 1, "`LIST` is a list.\n.*`data`.*compiled=False"),
         (compares_with_a_string, 1, "it compares with a string.\nWords are numbers"),
+        (compares_in_a_loop, 2, "it compares with a string."),
         (takes_a_word_for_a_string, 1, "a number has no `isupper`.\nWords are numbers"),
         (sometimes_returns, 1, "it can end without returning a value"),
         (misspells, 1, "a move has no `word`.\nIt has sentence, start"),
