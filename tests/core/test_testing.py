@@ -131,7 +131,28 @@ class Misspelt(Feature):
     def score_pair(self, learned, table): ...
 
 
+class MisspeltAfterTraining(Feature):
+    def train(self, training):
+        return {"size": 1}
+
+    def step(self, learned, batch): ...
+
+
+class OnlyTraining(Feature):
+    def train(self, training):
+        return {"size": 1}
+
+    def judge(self, learned, table): ...
+
+
+class MisspeltMetric(Bleu):
+    def detail(self, totals): ...
+
+
 class Unseeded(Feature):
+    def score_pairs(self, learned, table):
+        return table.counts
+
     def train(self, training):
         return {"noise": np.random.default_rng().random(3)}
 
@@ -143,10 +164,11 @@ class Unsavable(Feature):
 
 class ChangedBySaving(Feature):
     def train(self, training):
-        return {"pair": (1, 2)}
+        self.is_trained = True
+        return {}
 
     def score_options(self, learned, batch):
-        return np.full(len(batch.options.pair), learned["pair"] == (1, 2))
+        return np.full(len(batch.options.pair), hasattr(self, "is_trained"))
 
 
 class KnownWordsOnly(Feature):
@@ -282,6 +304,9 @@ class InPlace(Tuner):
     ("plugin", "message"),
     [
         (Misspelt, "score_pair is no hook. The closest is 'score_pairs'"),
+        (MisspeltAfterTraining, "step is no hook. The closest is 'steps'"),
+        (OnlyTraining, "it scores nothing.* judge is no hook"),
+        (MisspeltMetric, "detail is no hook. The closest is 'details'"),
         (Unseeded, r"twice with one seed.*\n.*noise"),
         (Unsavable, "learned a set"),
         (ChangedBySaving, "a saved model translates differently"),
