@@ -74,7 +74,7 @@ class Scoring:
         from phraseloom.binding import Binding, Scene
 
         cursor, stacks, values = np.zeros(1, CURSOR), Slots.with_room(room), np.zeros(len(self.weights))
-        calls: dict[str, list[tuple[int, int, int]]] = {phase: [] for phase in _PHASES}
+        calls: dict[str, list[tuple[int, int, int, bool]]] = {phase: [] for phase in _PHASES}
         bindings = []
         for index, (feature, steps) in enumerate(self._steps):
             scene = Scene(
@@ -85,7 +85,7 @@ class Scoring:
             bindings.append(binding := Binding(feature.name, steps, scene))
             for phase in _PHASES:
                 if getattr(steps, phase):
-                    calls[phase].append((*binding.call(phase), index))
+                    calls[phase].append((*binding.call(phase), index, steps.refuses_by_coverage))
         start = np.array([steps.start for _, steps in self._steps], np.int64)
         tables = {phase: np.array(calls[phase], CALL) for phase in _PHASES}
         weakref.finalize(start, bindings.clear)  # The calls hold their addresses, so they must last as long.

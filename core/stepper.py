@@ -16,12 +16,14 @@ from phraseloom.steps import REFUSE, Move
 
 MOVE_NUMBERS = [name for name in Move._fields if name not in ("covered", "words", "stacks")]
 CURSOR = np.dtype(
-    [(name, np.int64) for name in (*MOVE_NUMBERS, "covered", "length", "lenient")] + [("score", np.float64)]
+    [(name, np.int64) for name in (*MOVE_NUMBERS, "covered", "length", "lenient", "final")]
+    + [("score", np.float64)]
 )
 """The move that steps are shown. `covered` is the address of `length` booleans. While `lenient` is set,
-a refusal leaves its feature's state as it was. Steps add their weighted scores to `score`."""
+a refusal leaves its feature's state as it was. Steps add their weighted scores to `score`. After a refusal,
+`final` says whether it holds for every hypothesis with this coverage."""
 
-CALL = np.dtype([("function", np.int64), ("argument", np.int64), ("feature", np.int64)])
+CALL = np.dtype([("function", np.int64), ("argument", np.int64), ("feature", np.int64), ("final", np.int64)])
 
 
 class Stepper(NamedTuple):
@@ -49,6 +51,7 @@ def advance(stepper: Stepper, calls: Array, states: Array) -> Float:
         if state != REFUSE:
             states[feature] = state
         elif not cursor.lenient:
+            cursor.final = call.final
             return -np.inf
     return cursor.score
 

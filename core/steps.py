@@ -62,6 +62,9 @@ class Steps:
     """Called after `span`. Returns a guess at the scores of all later moves, which only pruning sees."""
     finish: Look | None = None
     """Called after the last move, with that move. Returns scores."""
+    refuses_by_coverage: bool = False
+    """True promises that whether `span` refuses depends only on the span and the coverage. A decoder then
+    needn't ask again for other hypotheses that cover the same words."""
     compiled: bool = True
     """False leaves the functions as Python, for a debugger or any library: slower, with the same results.
     One difference: NumPy keeps an int32 narrow where numba widens it, so use `int()` before shifting one."""

@@ -102,6 +102,8 @@ def _fill(space: Space, queue: _Queue) -> None:
             if edge.choice < 0:
                 if enter(space, edge, states):
                     edge.promise = _promise(space.chart.choices, edge)
+                elif space.stepper.cursor[0].final:
+                    continue
                 if _next_row(space.nodes.records, edges, index, count):
                     _enqueue(queue, edges, count, _bucket(queue, top - edges[count].promise, bucket))
                     count += 1

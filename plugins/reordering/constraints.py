@@ -23,7 +23,7 @@ class IbmConstraint(Reordering):
         return {}
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
-        return Steps(self.window, span=_within_window)
+        return Steps(self.window, span=_within_window, refuses_by_coverage=True)
 
 
 @kernel(inline=True)

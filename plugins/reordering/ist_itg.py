@@ -31,7 +31,9 @@ class IstItg(Reordering):
         return not self.soft
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
-        return Steps(Forest.of(trees_of(batch)), span=_charge if self.soft else _forbid)
+        return Steps(
+            Forest.of(trees_of(batch)), span=_charge if self.soft else _forbid, refuses_by_coverage=True
+        )
 
 
 @kernel(inline=True)
