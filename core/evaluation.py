@@ -66,14 +66,9 @@ def compare(
             ours.scores.item(),
             theirs.scores.item(),
             difference(ours, theirs),
-            t_test(*sentence_scores(metric, rows)),
+            t_test(*metric.score_sentences(rows)),
         )
     return comparisons
-
-
-def sentence_scores(metric: Metric, rows: Array) -> Array:
-    """Each sentence's own score: the metric's `score_sentences` if it has one, and otherwise its `score`."""
-    return np.asarray(getattr(metric, "score_sentences", metric.score)(rows))
 
 
 def format_difference(difference: Difference) -> tuple[str, str]:

@@ -326,6 +326,11 @@ class Metric(Plugin):
         """The score in percent for summed statistics, along the last axis of an array of any shape."""
 
     @hookspec
+    def score_sentences(self, rows: Array) -> Array:
+        """Each sentence's own score, for a metric whose formula suits only a whole text."""
+        return self.score(rows)
+
+    @hookspec
     def details(self, totals: Array) -> dict[str, float]:
         """Further figures to report beside the score, for one row of summed statistics."""
         return {}

@@ -84,6 +84,13 @@ class Pipeline:
         return cls.from_dict(plain(pipeline.to_dict(), lambda file: str(Path(path).parent / file)))
 
     @classmethod
+    def named(cls, name: str, folder: Path = Path()) -> Pipeline:
+        """A preset or, for a name that looks like one, a file, which is found from a folder."""
+        file = folder / name
+        is_file = name not in presets() and (Path(name).suffix or file.is_file() or Path(name).name != name)
+        return cls.read(file) if is_file else cls.preset(name)
+
+    @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> Pipeline:
         """A pipeline from the contents of a pipeline file."""
         options = {name: table for name, table in settings.items() if isinstance(table, Mapping)}

@@ -10,7 +10,6 @@ from phraseloom.ablation.cells import Sentence
 from phraseloom.ablation.plan import Plan
 from phraseloom.ablation.results import Row
 from phraseloom.arrays import Array
-from phraseloom.evaluation import sentence_scores
 
 SHOWN = 5
 """How many gains, and how many losses."""
@@ -64,7 +63,7 @@ def changes(plan: Plan, row: Row, other: Row) -> Changes:
                 [" ".join(reference[line]) for reference in plan.data.references],
                 float(effects[line]),
                 *(
-                    Side(label, found[line], float(sentence_scores(metric, rows[line])))
+                    Side(label, found[line], float(metric.score_sentences(rows[line])))
                     for label, found, rows in sides
                 ),
             )

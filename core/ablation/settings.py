@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeAlias
 from phraseloom import registry
 from phraseloom.ablation.study import Study
 from phraseloom.ablation.variants import Variant, split_option
-from phraseloom.cli.flags import named_pipeline
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import read_lines
@@ -146,7 +145,7 @@ def _checked(table: Mapping[str, Any], shapes: Mapping[str, _Shape], owner: str,
     for key in settings.keys() & {"with", "toggle", "metrics"}:
         settings[key] = [_member(name, folder) for name in settings[key]]
     if (name := settings.get("pipeline")) is not None:
-        settings["pipeline"] = named_pipeline(name, folder)
+        settings["pipeline"] = Pipeline.named(name, folder)
     return settings | {"set": _options(settings.get("set", {}), folder)}
 
 

@@ -95,6 +95,7 @@ def ablate(
     from phraseloom.ablation import report, running
     from phraseloom.ablation.settings import corpora_of, overridden, read_settings, study_of
     from phraseloom.corpus import check_parallel
+    from phraseloom.pipeline import Pipeline
 
     if source and not target:
         raise PhraseloomError("ablate takes both SOURCE and TARGET.")
@@ -107,7 +108,7 @@ def ablate(
         "target_trees": target_trees,
         "dev_trees": dev_trees,
         "test_trees": test_trees,
-        "pipeline": flags.named_pipeline(pipeline) if pipeline else None,
+        "pipeline": Pipeline.named(pipeline) if pipeline else None,
         "with": with_,
         "without": without,
         "set": flags.settings(set_),

@@ -63,7 +63,7 @@ def align(
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
-    tokenized: Annotated[bool, typer.Option("--tokenized", hidden=True)] = True,
+    tokenized: Annotated[bool, typer.Option("--tokenized", hidden=True)] = False,
     max_length: flags.MaxLength = None,
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
@@ -78,6 +78,7 @@ def align(
     from phraseloom.folders import check_file
     from phraseloom.hooks import Aligner, Segmenter
     from phraseloom.pharaoh import parse_links
+    from phraseloom.pipeline import Pipeline, presets
     from phraseloom.priors import read_pairs
 
     if model and (save or dictionary or known_links or pipeline != "align"):
@@ -89,7 +90,9 @@ def align(
     if html:
         check_file(html, grids.is_page)
     aligner = WordAligner.load(model) if model else None
-    plugins = aligner.pipeline if aligner else aligning_part(flags.named_pipeline(pipeline).tokenized())
+    plugins = aligner.pipeline if aligner else aligning_part(Pipeline.named(pipeline))
+    if not aligner and (tokenized or pipeline in presets()):
+        plugins = plugins.tokenized()
     plugins = flags.changed(plugins, with_, without, set_).with_max_length(max_length)
     plugins = aligning_part(plugins) if aligner else plugins  # A model may need a feature's file to load.
     for name in plugins.plugins.keys() - aligning_part(plugins).plugins.keys():
@@ -106,8 +109,11 @@ def align(
     corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
     counted = None if plugins.of_kind(Segmenter) else corpus  # Links over units are checked once those exist.
     known, overlay = (
-        path
-        and parse_links(read_lines(path, encoding), name_of(path), base=base, corpus=counted, option="--base")
+        None
+        if path is None
+        else parse_links(
+            read_lines(path, encoding), name_of(path), base=base, corpus=counted, option="--base"
+        )
         for path in (known_links, gold)
     )
     with progress_bars():

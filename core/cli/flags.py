@@ -64,15 +64,6 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep finished stages.")]
 
 
-def named_pipeline(name: str, folder: Path = Path()) -> Pipeline:
-    """A preset or, for a name that looks like one, a file, which is found from a folder."""
-    from phraseloom.pipeline import Pipeline, presets
-
-    file = folder / name
-    is_file = name not in presets() and (Path(name).suffix or file.is_file() or Path(name).name != name)
-    return Pipeline.read(file) if is_file else Pipeline.preset(name)
-
-
 def assignments(flag: str, form: str, texts: list[str] | None) -> list[tuple[str, str]]:
     """The two sides of each of a flag's values. If `form` has a dot, so must the left one."""
     for text in texts or ():

@@ -39,9 +39,10 @@ def train(
     """Train and tune a translator on parallel text."""
     from phraseloom.corpus import Corpus
     from phraseloom.modelfolder import check_destination
+    from phraseloom.pipeline import Pipeline
     from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
-    plugins = flags.named_pipeline(pipeline)
+    plugins = Pipeline.named(pipeline)
     plugins = flags.changed(plugins.tokenized() if tokenized else plugins, with_, without, set_)
     plugins = plugins.with_max_length(max_length)
     plugins.check(given=[SOURCE_TREES] * bool(source_trees) + [TARGET_TREES] * bool(target_trees))

@@ -50,7 +50,8 @@ def _jumps(links: Links) -> Array:
     """How far the source position moves from each link to the next, in target order."""
     pairs = Ragged(links.source, links.offsets).owners.astype(np.int64)
     keys = np.sort((pairs << 16 | links.target) << 16 | links.source)
-    return np.abs(np.diff(keys & 0xFFFF) - 1)[np.diff(keys >> 32) == 0]
+    jumps: Array = np.abs(np.diff(keys & 0xFFFF) - 1)[np.diff(keys >> 32) == 0]
+    return jumps
 
 
 @kernel(inline=True)

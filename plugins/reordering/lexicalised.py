@@ -110,7 +110,7 @@ def _orient(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
 
 
 @kernel(inline=True)
-def _choose(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
+def _choose(data: _Data, state: int, move: Move) -> tuple[Scores, Int]:
     backward, pair = np.uint64(state >> _HALF), np.uint64(move.pair)
     correction = float(data.backward[pair, backward]) - float(data.backward[np.uint64(move.lead), backward])
     return ((state >> _HALF, correction),), np.int64(data.forward[pair]) << _HALF | state & _LOW

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phrase_support import golden_fields, golden_training, linked_pairs, pairs_of, parse_links, trained_on
 
+from phrase_support import golden_fields, golden_training, linked_pairs, pairs_of, parse_links, trained_on
 from phraseloom.api import BOX, Corpus, Occurrences, PipelineError, Workers
 from phraseloom.counting import count_phrases
 

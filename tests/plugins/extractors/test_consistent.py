@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phrase_support import consistent_boxes, linked_pairs, pairs_of, trained_on
 
+from phrase_support import consistent_boxes, linked_pairs, pairs_of, trained_on
 from phraseloom.plugins.extractors.consistent import ConsistentPhrases
 
 EXAMPLE = ("a b c", "w x y z", "0-0 1-3 2-2")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phrase_support import golden_scores, golden_training, linked_pairs, pairs_of, parse_links, trained_on
 
+from phrase_support import golden_scores, golden_training, linked_pairs, pairs_of, parse_links, trained_on
 from phraseloom.api import BOX, Corpus, Occurrences
 from phraseloom.counting import count_phrases
 from phraseloom.plugins.features.lexical_weighting import LexicalWeighting

@@ -1,5 +1,4 @@
 from phrase_support import pairs_of, trained_on
-
 from phraseloom.plugins.features.penalties import PhrasePenalty, WordPenalty
 
 

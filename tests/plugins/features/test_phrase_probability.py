@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phrase_support import golden_scores, golden_training, linked_pairs, pairs_of, trained_on
 
+from phrase_support import golden_scores, golden_training, linked_pairs, pairs_of, trained_on
 from phraseloom.counting import count_phrases
 from phraseloom.plugins.features.phrase_probability import PhraseProbability
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from phrase_support import (
     consistent_boxes,
     golden_scores,
@@ -11,7 +12,6 @@ from phrase_support import (
     pairs_of,
     trained_on,
 )
-
 from phraseloom.api import BOX, Workers
 from phraseloom.counting import count_phrases
 from phraseloom.plugins.reordering.orientations import LEFT, MONO, RIGHT, SWAP, orientation_scores
