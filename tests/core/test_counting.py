@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrase_support import golden_fields, golden_training, linked_pairs, pairs_of, parse_links, trained_on
-from phraseloom.api import BOX, Corpus, Occurrences, PipelineError, Workers
+from phraseloom.api import BOX, Corpus, Occurrences, PhraseloomError, Workers
 from phraseloom.counting import count_phrases
 
 
@@ -101,8 +101,8 @@ def test_extractors_may_extend_the_vocabulary_differently():
         ({"boxes": np.array([(2, 0, 1, 0, 1)], BOX)}, "order"),
         ({"boxes": np.array([(1, 0, 1, 0, 1), (0, 0, 1, 0, 1)], BOX)}, "order"),
         ({"boxes": np.zeros((1, 5), int)}, "BOX"),
-        ({"links": parse_links(["0-1", ""])}, "outside its target"),
-        ({"links": parse_links([""])}, "different lengths"),
+        ({"links": parse_links(["0-1", ""])}, "0-1 is outside its pair"),
+        ({"links": parse_links([""])}, "has 1 line but the corpus has 2"),
         ({"counts": np.float32([1, 1])}, "different lengths"),
         ({"counts": np.float32([np.nan])}, "positive"),
     ],
@@ -110,7 +110,7 @@ def test_extractors_may_extend_the_vocabulary_differently():
 def test_faulty_occurrences_are_refused(change, fault):
     corpus = Corpus.from_pairs([("a b", "x")] * 2)
     found = Occurrences(corpus, parse_links(["0-0", ""]), np.array([(0, 0, 1, 0, 1)], BOX))
-    with pytest.raises(PipelineError, match=fault):
+    with pytest.raises(PhraseloomError, match=fault):
         count_phrases([attrs.evolve(found, **change)], Workers(1))
 
 
