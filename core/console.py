@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -27,14 +28,15 @@ def counted(number: int, noun: str) -> str:
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Draw bars for the work done inside this block, if standard error is a terminal."""
+    global _bars
+    if not sys.stderr.isatty():
+        yield
+        return
+
     from rich.console import Console
     from rich.progress import Progress
 
-    global _bars
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as _bars:
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as _bars:
         try:
             yield
         finally:

@@ -13,7 +13,7 @@ SPACE = "▁"
 SMALL = "￬"
 """A unit by itself: the sentence that starts here has no capital."""
 
-_CODES = {" ": SPACE, GLUE: "￮g", SPACE: "￮s", SMALL: "￮l", "￮": "￮e"}
+_CODES = {" ": SPACE, GLUE: "￮1", SPACE: "￮2", SMALL: "￮3", "￮": "￮4"}  # No accent composes with a digit.
 _CHARACTERS = {code: character for character, code in _CODES.items()} | {GLUE: "", SMALL: ""}
 _CHARACTER = re.compile("|".join(_CODES))
 _CODE = re.compile("|".join(_CHARACTERS))

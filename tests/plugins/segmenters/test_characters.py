@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from phraseloom.api import Text
@@ -16,7 +16,8 @@ def test_stray_spaces_vanish():
     assert characters.join({}, Text.from_lines(["▁ a ▁ ▁ b ▁", "▁"])).lines() == ["a b", ""]
 
 
-@given(st.lists(st.text(st.characters() | st.sampled_from("▁￭￬￮gs \u0301\u200d"))))
+@example(["▁\u0301"])
+@given(st.lists(st.text(st.characters() | st.sampled_from("▁￭￬￮12 \u0301\u200d"))))
 def test_any_text_comes_back(lines):
     text = Text.from_lines(lines)
     units = Text.from_lines(characters.split({}, text).lines())
