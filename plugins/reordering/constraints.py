@@ -5,9 +5,8 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import REFUSE, Batch, Learned, Move, Reordering, Steps, kernel, pop, push, top
-
-_HALF, _LOW = 32, (1 << 32) - 1
+from phraseloom.api import REFUSE, Batch, Learned, Move, Reordering, Steps, kernel
+from phraseloom.plugins.reordering.merging import shift_reduce, top_block
 
 
 @attrs.frozen(kw_only=True)
@@ -43,21 +42,15 @@ class Itg(Reordering):
         return {}
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
-        return Steps(span=_shift_reduce)
+        return Steps(span=_merge_blocks)
 
 
 @kernel(inline=True)
-def _shift_reduce(data: tuple[()], stack: int, move: Move) -> tuple[float, int]:
+def _merge_blocks(data: tuple[()], stack: int, move: Move) -> tuple[float, int]:
     """The state is a stack of blocks, which merge when they meet. One that is jumped over never could."""
-    start, end = move.start, move.end
     if stack:
-        block = top(move.stacks, stack)
-        for word in range(min(block & _LOW, end), max(block >> _HALF, start)):
+        left, right = top_block(stack, move)
+        for word in range(min(right, move.end), max(left, move.start)):
             if move.covered[np.uint64(word)]:
                 return 0.0, REFUSE
-    while stack:
-        block = top(move.stacks, stack)
-        if block & _LOW != start and block >> _HALF != end:
-            break
-        start, end, stack = min(start, block >> _HALF), max(end, block & _LOW), pop(move.stacks, stack)
-    return 0.0, push(move.stacks, stack, start << _HALF | end)
+    return 0.0, shift_reduce(stack, move)

@@ -18,10 +18,8 @@ from phraseloom.api import (
     Steps,
     Training,
     kernel,
-    pop,
-    push,
-    top,
 )
+from phraseloom.plugins.reordering.merging import shift_reduce, top_block
 from phraseloom.plugins.reordering.orientations import LEFT, MONO, RIGHT, SWAP, orientation_scores
 
 _NAMES = {"msd": ("monotone", "swap", "discontinuous"), "mslr": ("monotone", "swap", "left", "right")}
@@ -98,9 +96,9 @@ def _orient(data: _Data, state: int, move: Move) -> tuple[Scores, int]:
         elif forward == LEFT and not move.covered[np.uint64(move.previous_start - 1)]:
             forward = SWAP
         if stack:
-            block = top(move.stacks, stack)
-            backward = _orientation(block >> _HALF, block & _LOW, move)
-        stack = _shift_reduce(stack, move)
+            left, right = top_block(stack, move)
+            backward = _orientation(left, right, move)
+        stack = shift_reduce(stack, move)
     backward, forward = min(backward, width - 1), min(forward, width - 1)
     scores = (
         (backward, data.backward[np.uint64(move.lead), np.uint64(backward)]),
@@ -121,18 +119,3 @@ def _orientation(start: Int, end: Int, move: Move) -> int:
     if move.start >= end:
         return MONO if move.start == end else RIGHT
     return SWAP if move.end == start else LEFT
-
-
-@kernel(inline=True)
-def _shift_reduce(stack: Int, move: Move) -> Int:
-    start, end = move.start, move.end
-    while stack:
-        block = top(move.stacks, stack)
-        if block & _LOW == start:
-            start = block >> _HALF
-        elif block >> _HALF == end:
-            end = block & _LOW
-        else:
-            break
-        stack = np.int64(pop(move.stacks, stack))
-    return push(move.stacks, stack, start << _HALF | end)
