@@ -15,7 +15,7 @@ from phraseloom.arrays import (
     offsets_of,
     runs,
 )
-from phraseloom.batch import Batch, Options
+from phraseloom.batch import Batch, Options, Proposals
 from phraseloom.candidates import Candidates
 from phraseloom.console import counted, log, notice, progress_bars
 from phraseloom.corpus import Corpus
@@ -35,6 +35,7 @@ from phraseloom.hooks import (
     Metric,
     Parser,
     Plugin,
+    Pruner,
     Reordering,
     Reranker,
     Segmenter,
@@ -108,6 +109,8 @@ __all__ = [
     "Placed",
     "Plugin",
     "Priors",
+    "Proposals",
+    "Pruner",
     "Ragged",
     "Record",
     "Records",

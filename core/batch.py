@@ -26,12 +26,32 @@ class Options(NamedTuple):
     pair: Array
 
 
+class Proposals(NamedTuple):
+    """Options from outside the table, in any order: an entry in each field for each."""
+
+    sentence: Array
+    start: Array
+    end: Array
+    targets: Text  # with any vocabulary
+    links: Links  # inside each pair
+    values: Array  # [proposals, the plugin's weights]
+
+
+class Proposed(NamedTuple):
+    """The extras that one plugin proposed."""
+
+    plugin: str
+    extras: range
+    values: Array  # float32[extras, the plugin's weights]
+
+
 @attrs.frozen(eq=False, slots=False)
 class Batch:
     """A shard of sentences and their options. One thread works on it at a time.
 
     Its pairs are numbered by themselves: first some rows of the model's table, then the extras: copies
-    of unknown words, and imposed translations. Words are numbered `within` the model's vocabularies.
+    of unknown words, proposed translations and imposed ones. Words are numbered `within` the model's
+    vocabularies.
     """
 
     source: Text
@@ -42,6 +62,7 @@ class Batch:
     penalties: Array  # for each extra, a score that no weight changes
     marks: Sequence[Placed] = ()
     trees: Trees | None = None  # of the source, if it has any
+    proposed: Sequence[Proposed] = ()
 
     @property
     def size(self) -> int:

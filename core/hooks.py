@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from phraseloom.arrays import Array
-    from phraseloom.batch import Batch
+    from phraseloom.batch import Batch, Proposals
     from phraseloom.candidates import Candidates
     from phraseloom.corpus import Corpus
     from phraseloom.derivations import Derivations
@@ -147,7 +147,11 @@ class Aligner(Plugin):
 
 
 class Extractor(Plugin):
-    """Finds phrase pairs. The pairs of all a pipeline's extractors are counted into one table."""
+    """Finds phrase pairs.
+
+    The pairs of all a pipeline's extractors are counted into one table. If there are several, each gets a
+    tuned value, `origin`, which counts the pairs that it found.
+    """
 
     kind = "extractor"
     provides: ClassVar[tuple[str, ...]] = ("phrase pairs",)
@@ -155,7 +159,29 @@ class Extractor(Plugin):
     @hookspec
     @abstractmethod
     def extract(self, training: Training) -> Occurrences:
-        """Every occurrence of a phrase pair."""
+        """Every occurrence of a phrase pair, and whatever else it learned."""
+
+    @hookspec
+    def weights(self) -> dict[str, float]:
+        """The name of each value that `propose` gives, and its weight before tuning."""
+        return {}
+
+    @hookspec
+    def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
+        """Options that no table could list, as for a `Feature`."""
+        return None
+
+
+class Pruner(Plugin):
+    """Takes pairs out of the phrase table, before the features see it."""
+
+    kind = "pruner"
+    needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
+
+    @hookspec
+    @abstractmethod
+    def keep(self, training: Training) -> Array:
+        """For each row of the table, whether it stays."""
 
 
 # Scoring translations
@@ -194,6 +220,11 @@ class Feature(Plugin):
     @hookspec
     def estimate_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:
         """For each row, a guess at the values that `steps` will give it. It ranks options and prunes."""
+        return None
+
+    @hookspec
+    def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
+        """More options for a batch, from outside the table. Features that only know the table give them 0."""
         return None
 
     @hookspec
@@ -267,6 +298,11 @@ class Decoder(Plugin):
 
     table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
     unknown: Literal["copy", "drop", "mark"] = "copy"
+
+    @hookspec
+    def weights(self) -> dict[str, float]:
+        """Values of its own and their weights before tuning. `scoring.columns_of(self)` is their place."""
+        return {}
 
     @hookspec
     @abstractmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import attrs
@@ -10,7 +11,7 @@ import numpy as np
 
 from phraseloom.arrays import EMPTY_HASH, Array, Int, Ragged, extend_hash, offsets_of, runs
 from phraseloom.batch import Batch, Options
-from phraseloom.extras import COPY_PENALTY, extra_pairs, impose, stand_in
+from phraseloom.extras import COPY_PENALTY, extra_pairs, impose, propose, stand_in
 from phraseloom.hooks import Decoder
 from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
@@ -80,6 +81,7 @@ class Lookup:
             np.full(len(copies), COPY_PENALTY),
             trees=sentences.trees,
         )
+        batch = reduce(propose, self.features, batch)
         return impose(batch, sentences.marks) if sentences.marks else batch
 
     def _best_rows(self, phrases: Array) -> Ragged:

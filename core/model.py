@@ -156,10 +156,8 @@ class Model:
         if not pipeline.of_kind(Decoder) or not pipeline.of_kind(Feature):
             raise PipelineError("A model needs a decoder and a feature.")
         weights = {
-            name: {
-                key: self.weights.get(name, {}).get(key, weight) for key, weight in plugin.weights().items()
-            }
-            for name, plugin in pipeline.of_kind(Feature).items()
+            name: {key: self.weights.get(name, {}).get(key, weight) for key, weight in starting.items()}
+            for name, starting in pipeline.weights().items()
         }
         return attrs.evolve(self, pipeline=pipeline, learned=learned, weights=weights)
 
@@ -169,7 +167,7 @@ class Model:
         (decoder,) = self.pipeline.of_kind(Decoder).values()
         (reranker,) = self.pipeline.of_kind(Reranker).values() or [None]
         (parser,) = self.pipeline.of_kind(Parser).values() or [None]
-        features = list(lay_out(self.pipeline.of_kind(Feature), self.learned))
+        features = list(lay_out(self.pipeline.features(), self.learned))
         source, target = (
             Chain.of(self.pipeline.of_kind(Segmenter), self.learned, side) for side in ("source", "target")
         )

@@ -16,7 +16,7 @@ from phraseloom import registry
 from phraseloom.errors import ModelError, PipelineError, suggest
 from phraseloom.files import read_lines
 from phraseloom.folders import building
-from phraseloom.hooks import Feature, Learned
+from phraseloom.hooks import Learned
 from phraseloom.options import plain
 from phraseloom.pipeline import Pipeline
 from phraseloom.storage import read_tree, write_tree
@@ -109,7 +109,7 @@ def read_weights(path: Path, pipeline: Pipeline) -> dict[str, dict[str, float]]:
         given = tomllib.loads("\n".join(read_lines(file)))
     except tomllib.TOMLDecodeError as error:
         raise ModelError(f"{file}: {error}") from None
-    wanted = {name: plugin.weights() for name, plugin in pipeline.of_kind(Feature).items()}
+    wanted = pipeline.weights()
     for feature, table in given.items():
         if feature not in wanted or not isinstance(table, dict):
             raise ModelError(f"{file}: the model has no feature [{feature}]. {suggest(feature, wanted)}")

@@ -16,6 +16,7 @@ from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import FilePath, read_lines
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
 from phraseloom.options import configure, files_of, options_of, plain
+from phraseloom.own_values import OwnValues
 from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
 if TYPE_CHECKING:
@@ -125,6 +126,19 @@ class Pipeline:
     def of_kind(self, kind: type[T]) -> dict[str, T]:
         """The plugins of a kind, by name and in order."""
         return {name: plugin for name, plugin in self.plugins.items() if isinstance(plugin, kind)}
+
+    def features(self) -> dict[str, Feature]:
+        """All that has a part in a translation's score: the features, the extractors and the decoder."""
+        extractors, decoders = self.of_kind(Extractor), self.of_kind(Decoder)
+        return {
+            **self.of_kind(Feature),
+            **{name: OwnValues(name, plugin, len(extractors) > 1) for name, plugin in extractors.items()},
+            **{name: OwnValues(name, plugin) for name, plugin in decoders.items()},
+        }
+
+    def weights(self) -> dict[str, dict[str, float]]:
+        """The weights before tuning, by plugin."""
+        return {name: weights for name, plugin in self.features().items() if (weights := plugin.weights())}
 
     def metrics(self) -> dict[str, Metric]:
         """The pipeline's metrics or, if it names none, the default preset's."""

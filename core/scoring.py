@@ -11,7 +11,8 @@ import numpy as np
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch, Options
 from phraseloom.derivations import Derivations
-from phraseloom.hooks import Reordering
+from phraseloom.errors import PipelineError
+from phraseloom.hooks import Learned, Plugin, Reordering
 from phraseloom.kernel import kernel
 from phraseloom.lattice import Paths
 from phraseloom.slots import FullError, Slots, forget
@@ -42,9 +43,9 @@ class Scoring:
     """Scores for a batch's options, and the steps that score the rest during the search."""
 
     def __init__(self, batch: Batch, features: Sequence[TrainedFeature], weights: Array) -> None:
-        self.batch, self.weights = batch, weights
+        self.batch, self.weights, self._features = batch, weights, features
         self._pairs, self._options = (
-            list(_pair_values(batch, features, PAIR_SCORES)),
+            [*_pair_values(batch, features, PAIR_SCORES), *_proposed_values(batch, features)],
             list(_option_values(batch, features)),
         )
         pairs = np.concatenate([np.zeros(len(batch.rows)), batch.penalties])
@@ -68,6 +69,23 @@ class Scoring:
         self._steps = [
             (f, steps) for f in features if (steps := f.plugin.steps(f.learned, batch)) is not None
         ]
+        for feature, steps in self._steps:
+            if (guessed := feature.checked(steps.estimates, batch.size, "Steps.estimates")) is not None:
+                add_weighted(guessed, batch.options.pair, weights[feature.columns], self.estimates)
+
+    def columns_of(self, plugin: Plugin) -> slice:
+        """Where a plugin's values are, among all the weights."""
+        return self._feature(type(plugin)).columns
+
+    def learned_by(self, kind: type[Plugin]) -> Learned:
+        """What the pipeline's feature or extractor of some class learned."""
+        return self._feature(kind).learned
+
+    def _feature(self, kind: type[Plugin]) -> TrainedFeature:
+        for feature in self._features:
+            if isinstance(feature.owner, kind):
+                return feature
+        raise PipelineError(f"The decoder asked for {kind.__name__}, which the pipeline lacks.")
 
     def stepper(self, room: int) -> Stepper:
         """The stateful features, ready for a kernel. Past `room` stacks, they raise `FullError`."""
@@ -126,6 +144,14 @@ def _pair_values(batch: Batch, features: Sequence[TrainedFeature], key: str) -> 
             extras = feature.pair_values(key, batch.extras) if len(batch.extras) else None
             extras = np.zeros((len(batch.extras), table.shape[1]), np.float32) if extras is None else extras
             yield _Stored(table, batch.rows, extras, feature.columns.start)
+
+
+def _proposed_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterator[_Stored]:
+    for name, extras, values in batch.proposed:
+        own = np.zeros((len(batch.extras), values.shape[1]), np.float32)
+        own[extras.start : extras.stop] = values
+        first = next(feature.columns.start for feature in features if feature.name == name)
+        yield _Stored(np.zeros_like(own[:1]), np.zeros_like(batch.rows), own, first)
 
 
 def _option_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterator[_Stored]:

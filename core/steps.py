@@ -62,6 +62,9 @@ class Steps:
     """Called after `span`. Returns a guess at the scores of all later moves, which only pruning sees."""
     finish: Look | None = None
     """Called after the last move, with that move. Returns scores."""
+    estimates: Array | None = None
+    """For each pair of the batch, a guess at the values that the steps will give it. Unlike `estimate_pairs`,
+    it costs nothing in training, but it comes too late to choose among a phrase's translations."""
     refuses_by_coverage: bool = False
     """True promises that whether `span` refuses depends only on the span and the coverage. A decoder then
     needn't ask again for other hypotheses that cover the same words."""

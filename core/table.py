@@ -11,6 +11,7 @@ import numpy as np
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
 from phraseloom.grouping import partition
+from phraseloom.hooks import Learned
 from phraseloom.links import POSITION, Links
 from phraseloom.text import Text
 from phraseloom.workers import Workers
@@ -41,6 +42,12 @@ class Occurrences:
     links: Links
     boxes: Array  # BOX[occurrences]
     counts: Array | None = None  # float32[occurrences]: what each counts for, if not 1
+    learned: Learned = attrs.Factory(dict)  # saved with the model, and shown to later plugins
+
+    def keep(self, wanted: Array) -> Occurrences:
+        """Only the occurrences where `wanted` is true."""
+        counts = None if self.counts is None else self.counts[wanted]
+        return attrs.evolve(self, boxes=self.boxes[wanted], counts=counts)
 
 
 @attrs.frozen(eq=False)
@@ -78,6 +85,7 @@ class Phrases:
     variants: Ragged  # for each row in `varied`, int32 patterns of every set of links it was seen with
     variant_counts: Array  # float32, beside `variants.values`
     varied: Array  # int32, ascending: the rows seen with more than one set of links, which are few
+    names: Sequence[str] = ()  # of the extractors
 
     def commonest(self, varied: range, *, by_source: bool = False) -> Array:
         """`commonest_patterns` of some of the `varied` rows."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -23,6 +23,7 @@ from phraseloom.hooks import (
     Learned,
     Parser,
     Plugin,
+    Pruner,
     Segmenter,
     Tuner,
 )
@@ -31,6 +32,7 @@ from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain
 from phraseloom.summary import Stage, Summary
+from phraseloom.table import Occurrences, Phrases
 from phraseloom.training import Training
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, lay_out
 from phraseloom.workers import Workers
@@ -152,28 +154,40 @@ class Trainer:
         return training
 
     def extract(self, training: Training) -> Training:
-        extractors = self.pipeline.of_kind(Extractor)
+        extractors, found = self.pipeline.of_kind(Extractor), []
         for name in self.pipeline.of_kind(Aligner):
             training.links.check(training.corpus, f"The output of {name}")
+        for name, extractor in extractors.items():
+            found.append(self._run(name, self._key(extractor), extractor.extract, training))
+            self.learned[name] = found[-1].learned
         self.key = self._key(*extractors.values())
+        training = self._count(attrs.evolve(training, learned=dict(self.learned)), found)
+        for name, pruner in self.pipeline.of_kind(Pruner).items():
+            self.key = self._key(pruner)
+            training = self._count(training, self._run(name, self.key, _prune, name, pruner, training))
+        return training
 
-        def count() -> Any:
-            return count_phrases([plugin.extract(training) for plugin in extractors.values()], self.workers)
+    def _count(self, training: Training, found: Sequence[Occurrences]) -> Training:
+        def count() -> Phrases:
+            return attrs.evolve(count_phrases(found, self.workers), occurrences=())  # Cached already.
 
-        return attrs.evolve(training, phrases=self._run(", ".join(extractors), self.key, count))
+        phrases, names = self._run("counting", self.key, count), [*self.pipeline.of_kind(Extractor)]
+        return attrs.evolve(training, phrases=attrs.evolve(phrases, occurrences=found, names=names))
 
     def model(self, training: Training, summary: Summary) -> Model:
         """Train the features, and put the untuned model together."""
         features, table = self.pipeline.of_kind(Feature), training.phrases.table
-        for feature in lay_out(features, {}):
-            key = self._key(feature.plugin)
-            self.learned[feature.name] = self._run(feature.name, key, _train_feature, feature, training)
+        for feature in lay_out(self.pipeline.features(), {}):
+            if feature.name in features:
+                key = self._key(feature.plugin)
+                self.learned[feature.name] = self._run(feature.name, key, _train_feature, feature, training)
+            elif feature.name in self.learned:
+                self.learned[feature.name] = self.learned[feature.name] | feature.plugin.train(training)
         table_key, self.key = self.key, self._key(*features.values())
-        weights = {name: plugin.weights() for name, plugin in features.items()}
         summary = attrs.evolve(summary, phrase_pairs=len(table))
         # A fresh copy, so that the columns that only training reads leave memory.
-        table, index = self._run("indexing", key_of(table_key), lambda: (table, Index.of(table)._asdict()))
-        return Model(self.pipeline, table, self.learned, weights, summary, Index(**index))
+        table, index = self._run("indexing", table_key, lambda: (table, Index.of(table)._asdict()))
+        return Model(self.pipeline, table, self.learned, self.pipeline.weights(), summary, Index(**index))
 
     def tune(self, model: Model, dev: Corpus) -> Model:
         tuners = self.pipeline.of_kind(Tuner)
@@ -206,7 +220,7 @@ class Trainer:
     def _run(self, name: str, key: Key, work: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()
         with task(name):
-            result, cached = self.cache.fetch(key, lambda: work(*arguments))
+            result, cached = self.cache.fetch(key_of(key, name), lambda: work(*arguments))
         self.stages.append(Stage(name, time.perf_counter() - started, cached))
         return result
 
@@ -221,6 +235,14 @@ def _segment(plugin: Segmenter, corpus: Corpus) -> tuple[Learned, Corpus]:
         learned[side] = None if trees else plugin.train(text)
         units[side] = text if trees else plugin.split(learned[side] or {}, text)
     return learned, attrs.evolve(corpus, source=units["source"], target=units["target"])
+
+
+def _prune(name: str, pruner: Pruner, training: Training) -> list[Occurrences]:
+    """Each extractor's occurrences of the pairs that stay."""
+    phrases, wanted = training.phrases, pruner.keep(training)
+    if wanted.dtype != np.bool_ or wanted.shape != (len(phrases.table),):
+        raise PipelineError(f"{name}: keep must give one bool for each row of the table.")
+    return [found.keep(wanted[rows]) for found, rows in zip(phrases.occurrences, phrases.rows)]
 
 
 def _train_feature(feature: TrainedFeature, training: Training) -> Learned:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
+from phraseloom import registry
 from phraseloom.arrays import Array
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
@@ -35,7 +36,7 @@ class Training:
     plugins: Sequence[Plugin] = ()
     split_source: Callable[[Text], Text] = _unchanged  # segments more text, as the corpus was segmented
     split_target: Callable[[Text], Text] = _unchanged
-    learned: Mapping[str, Learned] = attrs.Factory(dict)  # by the segmenters and the aligner, by name
+    learned: Mapping[str, Learned] = attrs.Factory(dict)  # by the plugins of earlier stages, by name
     priors: Priors = attrs.Factory(Priors.none)
     lines: Array = attrs.Factory(lambda self: np.arange(len(self.corpus)), takes_self=True)
     """The line of each pair in the user's files, from 0."""
@@ -62,6 +63,11 @@ class Training:
     def plugins_of(self, kind: type[T]) -> list[T]:
         """The pipeline's plugins of one kind, in order."""
         return [plugin for plugin in self.plugins if isinstance(plugin, kind)]
+
+    def learned_by(self, kind: type[Plugin]) -> Learned:
+        """What the pipeline's segmenter, aligner or extractor of some class learned."""
+        found = (self.learned.get(registry.register(type(plugin))) for plugin in self.plugins_of(kind))
+        return _needed(next(found, None), f"what {kind.__name__} learned")
 
 
 def _needed(value: T | None, need: str) -> T:

@@ -25,7 +25,7 @@ class Phrase(NamedTuple):
     source: list[str]
     target: list[str]
     links: list[tuple[int, int]]  # inside the phrase
-    origin: str  # "table", "copy" or "imposed"
+    origin: str  # "table", "copy", "imposed", or the plugin that proposed it
 
 
 class Share(NamedTuple):
@@ -70,13 +70,11 @@ class Translation:
         for part in self._parts:
             for option in derivations.options.row(part):
                 piece, start, end, pair = (int(column[option]) for column in batch.options)
-                extra = pair - len(batch.rows)
-                origin = (
-                    "table" if extra < 0 else "copy" if batch.penalties[extra] == COPY_PENALTY else "imposed"
-                )
                 source, target = batch.source[piece][start:end], batch.targets[pair]
                 phrases.append(
-                    Phrase(before + start, before + end, source, target, batch.links[pair], origin)
+                    Phrase(
+                        before + start, before + end, source, target, batch.links[pair], _origin(batch, pair)
+                    )
                 )
             before += len(batch.source.ids.row(derivations.sentence[part]))
         return phrases
@@ -132,3 +130,10 @@ class Translation:
     @property
     def _parts(self) -> Array:
         return self._searched.parts.row(self._index)
+
+
+def _origin(batch: Batch, pair: int) -> str:
+    if (extra := pair - len(batch.rows)) < 0:
+        return "table"
+    otherwise = "copy" if batch.penalties[extra] == COPY_PENALTY else "imposed"
+    return next((proposed.plugin for proposed in batch.proposed if extra in proposed.extras), otherwise)

@@ -42,7 +42,8 @@ class Translator:
 
     def named(self, vector: Array) -> dict[str, dict[str, float]]:
         """The reverse of `vector`."""
-        return {f.name: dict(zip(f.plugin.weights(), vector[f.columns].tolist())) for f in self.features}
+        named = {f.name: dict(zip(f.plugin.weights(), vector[f.columns].tolist())) for f in self.features}
+        return {name: weights for name, weights in named.items() if weights}
 
     def search(self, source: Source, weights: Array, nbest: int) -> tuple[Batch, Derivations]:
         """Search one batch of sentences."""

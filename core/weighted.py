@@ -10,8 +10,9 @@ import numpy as np
 
 from phraseloom.arrays import Array
 from phraseloom.errors import PipelineError
-from phraseloom.hooks import Feature, Learned
+from phraseloom.hooks import Feature, Learned, Plugin
 from phraseloom.kernel import kernel
+from phraseloom.own_values import OwnValues
 from phraseloom.table import PhraseTable
 
 Weights: TypeAlias = Mapping[str, Mapping[str, float]]
@@ -27,6 +28,11 @@ class TrainedFeature:
     plugin: Feature
     learned: Learned
     columns: slice  # in the vector of weights
+
+    @property
+    def owner(self) -> Plugin:
+        """The pipeline's plugin, which may be an extractor or a decoder."""
+        return self.plugin.owner if isinstance(self.plugin, OwnValues) else self.plugin
 
     def checked(self, values: Array | None, rows: int, hook: str) -> Array | None:
         """What a hook returned, as float32[rows, weights]."""
