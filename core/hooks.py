@@ -136,6 +136,11 @@ class Aligner(Plugin):
         """Learn from the training corpus, and align it."""
 
     @hookspec
+    def prepare(self, learned: Learned, plugins: Sequence[Plugin]) -> Learned:
+        """What `align` is given, from what was learned and the plugins that this one `uses`. It isn't saved."""
+        return learned
+
+    @hookspec
     @abstractmethod
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
         """Align a shard of new text, numbered `within` the training vocabularies."""
@@ -144,6 +149,11 @@ class Aligner(Plugin):
     @abstractmethod
     def symmetriser(self) -> Symmetriser:
         """What suits this aligner, for a pipeline that names none."""
+
+    @hookspec
+    def trusted(self, scores: Array) -> Array | None:
+        """Given each pair's score, the ascending rows of those that later stages train on, if not all."""
+        return None
 
 
 class Extractor(Plugin):

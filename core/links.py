@@ -120,3 +120,8 @@ class Alignment:
             Links.concatenate([part.candidates for part in parts]),
             np.concatenate([part.scores for part in parts]),
         )
+
+    def take(self, rows: Array | range) -> Alignment:
+        """Some of the pairs."""
+        directions = self.forward.take(rows), self.reverse.take(rows)
+        return Alignment(*directions, self.candidates.take(rows), self.scores[rows])

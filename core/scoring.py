@@ -17,6 +17,7 @@ from phraseloom.kernel import kernel
 from phraseloom.lattice import Paths
 from phraseloom.slots import FullError, Slots, forget
 from phraseloom.stepper import CALL, CURSOR, Stepper, advance, look
+from phraseloom.steps import Steps
 from phraseloom.text import Text
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
 
@@ -44,9 +45,12 @@ class Scoring:
 
     def __init__(self, batch: Batch, features: Sequence[TrainedFeature], weights: Array) -> None:
         self.batch, self.weights, self._features = batch, weights, features
+        self._steps = [
+            (f, steps) for f in features if (steps := f.plugin.steps(f.learned, batch)) is not None
+        ]
         self._pairs, self._options = (
             [*_pair_values(batch, features, PAIR_SCORES), *_proposed_values(batch, features)],
-            list(_option_values(batch, features)),
+            list(_option_values(batch, features, self._steps)),
         )
         pairs = np.concatenate([np.zeros(len(batch.rows)), batch.penalties])
         pairs = sum((stored.weighted(weights) for stored in self._pairs), pairs)
@@ -66,9 +70,6 @@ class Scoring:
         is_lifted = any(plugin.lifts_limits() for plugin, _ in orders)
         self.longest_jump = None if is_lifted else min((n for n in limits if n is not None), default=None)
         """How far the search may jump, if that is limited."""
-        self._steps = [
-            (f, steps) for f in features if (steps := f.plugin.steps(f.learned, batch)) is not None
-        ]
         for feature, steps in self._steps:
             if (guessed := feature.checked(steps.estimates, batch.size, "Steps.estimates")) is not None:
                 add_weighted(guessed, batch.options.pair, weights[feature.columns], self.estimates)
@@ -154,9 +155,11 @@ def _proposed_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterat
         yield _Stored(np.zeros_like(own[:1]), np.zeros_like(batch.rows), own, first)
 
 
-def _option_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterator[_Stored]:
-    for feature in features:
-        scores = feature.plugin.score_options(feature.learned, batch)
+def _option_values(
+    batch: Batch, features: Sequence[TrainedFeature], stateful: Sequence[tuple[TrainedFeature, Steps]]
+) -> Iterator[_Stored]:
+    given = [(feature, feature.plugin.score_options(feature.learned, batch)) for feature in features]
+    for feature, scores in *given, *((feature, steps.options) for feature, steps in stateful):
         if (values := feature.checked(scores, len(batch.options.pair), "score_options")) is not None:
             yield _Stored(values[:0], batch.rows[:0], values, feature.columns.start)
 

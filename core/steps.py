@@ -62,6 +62,8 @@ class Steps:
     """Called after `span`. Returns a guess at the scores of all later moves, which only pruning sees."""
     finish: Look | None = None
     """Called after the last move, with that move. Returns scores."""
+    options: Array | None = None
+    """What `score_options` would give, for a feature whose steps share the work of finding it."""
     estimates: Array | None = None
     """For each pair of the batch, a guess at the values that the steps will give it. Unlike `estimate_pairs`,
     it costs nothing in training, but it comes too late to choose among a phrase's translations."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from phraseloom.arrays import Array
 from phraseloom.cache import Key, StageCache, key_of
-from phraseloom.console import counted, notice, task
+from phraseloom.console import counted, log, notice, task
 from phraseloom.corpus import Corpus
 from phraseloom.counting import count_phrases
 from phraseloom.errors import InputError, PipelineError
@@ -141,6 +141,7 @@ class Trainer:
             learned=dict(self.learned),
             lines=rows,
             line_count=len(units),
+            cache=self.cache,
         )
 
     def align(self, training: Training) -> Training:
@@ -155,8 +156,13 @@ class Trainer:
 
     def extract(self, training: Training) -> Training:
         extractors, found = self.pipeline.of_kind(Extractor), []
-        for name in self.pipeline.of_kind(Aligner):
+        for name, aligner in self.pipeline.of_kind(Aligner).items():
             training.links.check(training.corpus, f"The output of {name}")
+            if (rows := aligner.trusted(training.alignment.scores)) is not None:
+                log.info(
+                    f"{name} keeps {len(rows):,} of {counted(len(training.corpus), 'pair')} for training."
+                )
+                training = training.take(rows)
         for name, extractor in extractors.items():
             found.append(self._run(name, self._key(extractor), extractor.extract, training))
             self.learned[name] = found[-1].learned

@@ -10,6 +10,7 @@ import numpy as np
 
 from phraseloom import registry
 from phraseloom.arrays import Array
+from phraseloom.cache import StageCache, key_of
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
 from phraseloom.hooks import Learned, Plugin
@@ -41,6 +42,7 @@ class Training:
     lines: Array = attrs.Factory(lambda self: np.arange(len(self.corpus)), takes_self=True)
     """The line of each pair in the user's files, from 0."""
     line_count: int = attrs.Factory(lambda self: len(self.corpus), takes_self=True)
+    _cache: StageCache = attrs.Factory(lambda: StageCache(enabled=False))
     _alignment: Alignment | None = None
     _links: Links | None = None
     _phrases: Phrases | None = None
@@ -59,6 +61,16 @@ class Training:
     def phrases(self) -> Phrases:
         """The phrase table, and where its pairs occur."""
         return _needed(self._phrases, "phrase pairs")
+
+    def take(self, rows: Array) -> Training:
+        """Some of the aligned pairs, with the same vocabularies."""
+        corpus, alignment, links = self.corpus.take(rows), self.alignment.take(rows), self.links.take(rows)
+        return attrs.evolve(self, corpus=corpus, lines=self.lines[rows], alignment=alignment, links=links)
+
+    def cached(self, work: Callable[[], T], *plugins: Plugin) -> T:
+        """The result of work that depends only on some plugins and their files, kept for any later corpus."""
+        result: T = self._cache.fetch(key_of(work.__qualname__, *plugins), work)[0]
+        return result
 
     def plugins_of(self, kind: type[T]) -> list[T]:
         """The pipeline's plugins of one kind, in order."""

@@ -40,6 +40,12 @@ SPECIAL = {
         {"lines": ['Quiero <zone>un <x translation="lodge||inn">hotel</x></zone> <wall/> por favor']},
     ),
     "spacy": lambda folder: ({"model": blank_spacy(folder)}, {}),
+    "structural": lambda folder: (
+        {},
+        {"pipeline": Pipeline.preset().add("substring-cooccurrence").add("flexible-match")},
+    ),
+    "dictionary-phrases": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
+    "dictionary-match": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
     "aer": lambda folder: ({}, {"corpus": links_as_text()}),
 }
 

@@ -26,8 +26,8 @@ def new_plugin(
         typer.Option(
             "--kind",
             metavar="KIND",
-            help="feature, reordering, segmenter, aligner, extractor, decoder, symmetriser, marker, "
-            "reranker, metric or tuner.",
+            help="feature, reordering, segmenter, aligner, extractor, decoder, symmetriser, pruner, "
+            "marker, reranker, metric or tuner.",
         ),
     ] = "feature",
 ) -> None:

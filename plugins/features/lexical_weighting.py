@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import attrs
@@ -11,6 +12,7 @@ from phraseloom.api import (
     EMPTY_HASH,
     PAIR_SCORES,
     POSITION,
+    Aligner,
     Array,
     Corpus,
     Feature,
@@ -18,6 +20,7 @@ from phraseloom.api import (
     Int,
     Learned,
     Links,
+    Occurrences,
     PhraseTable,
     Ragged,
     Record,
@@ -41,14 +44,12 @@ _SUM = np.dtype([("total", np.float32), ("links", np.float32)])
 class LexicalWeighting(Feature):
     """The log probability of each phrase's words, given the words that they are linked to.
 
-    Word probabilities are counted from the corpus's links. A link that the corpus lacks, as in a pair from a
-    dictionary, is taken to have been seen once.
+    Word probabilities are counted from the aligner's links or, if there is none, from the extractors'. A link
+    that those lack, as in a pair from a dictionary, is taken to have been seen once.
 
     links: Which links count, for a pair that was seen with different ones: the commonest, as in Moses, or
         those that give the maximum, as in the paper.
     """
-
-    needs = ("phrase pairs", "word links")
 
     links: Literal["commonest", "maximum"] = attrs.field(
         default="commonest", validator=attrs.validators.in_(("commonest", "maximum"))
@@ -60,7 +61,8 @@ class LexicalWeighting(Feature):
     def train(self, training: Training) -> Learned:
         """`lexicon` holds both lexical tables: columns of word numbers or `NULL`, and of probabilities."""
         phrases, table = training.phrases, training.phrases.table
-        lexicon, scorer = _learn(training.corpus, training.links, table)
+        has_aligner = training.plugins_of(Aligner)
+        lexicon, scorer = _learn([training] if has_aligner else phrases.occurrences, table)
         scores = np.empty((len(table), 2), np.float32)
 
         def score(shard: range) -> None:
@@ -102,8 +104,8 @@ class _Scorer(NamedTuple):
         return floored_log(weights)
 
 
-def _learn(corpus: Corpus, links: Links, table: PhraseTable) -> tuple[Learned, _Scorer]:
-    source, target, counts = _count_links(corpus, links)
+def _learn(linked: Sequence[Training | Occurrences], table: PhraseTable) -> tuple[Learned, _Scorer]:
+    source, target, counts = _count_links(linked, table)
     # With a place for NULL at the end, where -1 finds it.
     source_totals = np.zeros(len(table.sources.vocabulary) + 1)
     target_totals = np.zeros(len(table.targets.vocabulary) + 1)
@@ -132,17 +134,23 @@ def _learn(corpus: Corpus, links: Links, table: PhraseTable) -> tuple[Learned, _
     return {"source": source, "target": target, **dict(zip(DIRECTIONS, (of_source, of_target)))}, scorer
 
 
-def _count_links(corpus: Corpus, links: Links) -> tuple[Array, Array, Array]:
+def _count_links(linked: Sequence[Training | Occurrences], table: PhraseTable) -> tuple[Array, Array, Array]:
     """The distinct pairs of linked words, in order, and their counts. Unlinked words pair with `NULL`."""
 
-    def count(shard: range) -> tuple[Array, Array]:
-        some, their_links = corpus.take(shard), links.take(shard)
+    def count(some: Corpus, their_links: Links) -> tuple[Array, Array]:
         source, lone_source = _linked_words(some.source.ids, their_links.source, their_links.offsets)
         target, lone_target = _linked_words(some.target.ids, their_links.target, their_links.offsets)
         keys = np.concatenate([source << 32 | target, lone_source << 32, lone_target])
         return np.unique(keys, return_counts=True)
 
-    keys, counts = map(np.concatenate, zip(*map(count, shards(corpus.source.lengths, 1 << 18))))
+    parts = []
+    for each in linked:
+        corpus = Corpus(
+            each.corpus.source.within(table.sources.vocabulary),
+            each.corpus.target.within(table.targets.vocabulary),
+        )
+        parts += [count(corpus.take(s), each.links.take(s)) for s in shards(corpus.source.lengths, 1 << 18)]
+    keys, counts = map(np.concatenate, zip(*parts))
     distinct, numbers = np.unique(keys, return_inverse=True)
     source, target = (distinct >> 32).astype(np.int32) - 1, distinct.astype(np.int32) - 1
     return source, target, np.bincount(numbers, counts)

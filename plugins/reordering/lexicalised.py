@@ -37,8 +37,6 @@ class LexicalisedReordering(Reordering):
     moses_quirks: Count the forward orientations of the phrase and hierarchical models as Moses does.
     """
 
-    needs = ("word links", "phrase pairs")
-
     model: Literal["word", "phrase", "hierarchical"] = "hierarchical"
     orientations: Literal["msd", "mslr"] = "mslr"
     smoothing: float = attrs.field(default=0.5, validator=[attrs.validators.gt(0), attrs.validators.le(1e6)])
