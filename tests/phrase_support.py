@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from phraseloom.api import Corpus, Links, Training, Workers
 from phraseloom.counting import count_phrases
+from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
 from phraseloom.plugins.extractors.consistent import ConsistentPhrases
 from support import GOLDEN
 
@@ -19,7 +20,7 @@ def parse_links(lines):
 
 def trained(corpus, links, max_length=7, jobs=1):
     """Training as a feature sees it, after consistent phrases have been counted."""
-    training = Training(corpus, Workers(jobs), links=links)
+    training = Training(corpus, Workers(jobs), plugins=[AgreementHmm()], links=links)
     found = ConsistentPhrases(max_length=max_length).extract(training)
     return attrs.evolve(training, phrases=count_phrases([found], training.workers))
 
