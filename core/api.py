@@ -18,11 +18,11 @@ from phraseloom.arrays import (
 from phraseloom.batch import Batch, Options, Proposals
 from phraseloom.candidates import Candidates
 from phraseloom.console import counted, log, notice, progress_bars
-from phraseloom.corpus import Corpus
+from phraseloom.corpus import Corpus, check_two_files
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
-from phraseloom.files import read_blocks, read_lines
+from phraseloom.files import name_of, read_blocks, read_lines
 from phraseloom.folders import building, write_file
 from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.hooks import (
@@ -46,11 +46,12 @@ from phraseloom.hooks import (
 from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import intrinsic, kernel
 from phraseloom.lattice import ARC, Lattice, Paths
+from phraseloom.limits import LONGEST_PHRASE
 from phraseloom.links import POSITION, Alignment, Links
 from phraseloom.marks import Mark, Marked, Placed
 from phraseloom.modelfolder import check_destination
 from phraseloom.pharaoh import POSSIBLE, format_links, parse_links
-from phraseloom.priors import Priors, read_pairs
+from phraseloom.priors import Priors, link_entries, read_pairs
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
 from phraseloom.stacks import Stacks, pop, push, top
@@ -59,7 +60,7 @@ from phraseloom.steps import REFUSE, Move, Scores, Steps
 from phraseloom.table import BOX, Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
 from phraseloom.training import Training
-from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, TREES, Tree, Trees
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES
 from phraseloom.workers import Workers, shards
 
@@ -68,6 +69,7 @@ __all__ = [
     "BOX",
     "EMPTY_HASH",
     "HEAP",
+    "LONGEST_PHRASE",
     "PAIR_ESTIMATES",
     "PAIR_SCORES",
     "POSITION",
@@ -75,6 +77,7 @@ __all__ = [
     "REFUSE",
     "SOURCE_TREES",
     "TARGET_TREES",
+    "TREES",
     "Aligner",
     "Alignment",
     "Array",
@@ -134,6 +137,7 @@ __all__ = [
     "advance",
     "building",
     "check_destination",
+    "check_two_files",
     "claim",
     "count_phrases",
     "counted",
@@ -146,8 +150,10 @@ __all__ = [
     "intrinsic",
     "kernel",
     "lengths_of",
+    "link_entries",
     "log",
     "look",
+    "name_of",
     "notice",
     "number_keys",
     "number_rows",

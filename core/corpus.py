@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
-from itertools import islice
+from itertools import chain, count
 from typing import Any
 
 import attrs
 import numpy as np
 
+from phraseloom.arguments import ArgumentError, check_line, items_of
 from phraseloom.arrays import Array
 from phraseloom.console import counted, notice
 from phraseloom.errors import InputError
-from phraseloom.files import FilePath, name_of, read_blocks, read_lines
+from phraseloom.files import FilePath, name_of, read_blocks, read_lines, suffix_of
+from phraseloom.pairfiles import Pair, Sides, read_pair_blocks
 from phraseloom.text import Text
 from phraseloom.treefiles import read_trees
 from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Trees
-
-_SEPARATOR = "|||"
 
 
 def check_parallel(first: str, first_lines: int, second: str, second_lines: int) -> None:
@@ -28,6 +28,36 @@ def check_parallel(first: str, first_lines: int, second: str, second_lines: int)
             f"{first} has {counted(first_lines, 'line')} but {second} has {second_lines:,}. "
             "Line N of one must go with line N of the other."
         )
+
+
+def check_two_files(source: FilePath, target: FilePath) -> None:
+    """Refuse files that can't be the two sides of a corpus."""
+    for path in source, target:
+        if suffix_of(path) == ".tmx":
+            raise InputError(f"{path} holds both languages, so give it alone.")
+    if str(source) == str(target) == "-":
+        raise InputError("Standard input can't be both files. Give one `-`, with `source ||| target` lines.")
+
+
+def _zipped(source: FilePath, target: FilePath, encoding: str) -> Iterator[list[Pair]]:
+    check_two_files(source, target)
+    done, blocks, targets = 0, read_blocks(source, encoding), read_lines(target, encoding)
+    for lines in blocks:
+        if len(pairs := list(zip(lines, targets))) < len(lines):
+            total = done + len(lines) + sum(map(len, blocks))
+            check_parallel(name_of(source), total, name_of(target), done + len(pairs))
+        done += len(pairs)
+        yield pairs
+    check_parallel(name_of(source), done, name_of(target), done + sum(1 for _ in targets))
+
+
+def _checked(pair: object, number: int) -> Sequence[str]:
+    wanted = f"a sentence and its translation as pair {number}"
+    if isinstance(pair, Mapping | Set) or len(lines := tuple(items_of(pair, wanted))) != 2:
+        raise ArgumentError(wanted, pair)
+    for line in lines:
+        check_line(line, number)
+    return lines
 
 
 @attrs.frozen(eq=False)
@@ -50,14 +80,20 @@ class Corpus:
         *,
         encoding: str = "utf-8",
         blank: Collection[str] = (),
+        sides: Sides = None,
     ) -> Corpus:
-        """Read two files of one sentence a line, or one file of `source ||| target` lines.
+        """Read two files of one sentence a line, or one file: `source ||| target` lines, TSV, CSV or TMX.
 
-        A sentence that is just one of the `blank` words, such as `<range>`, counts as empty.
+        A sentence that is just one of the `blank` words, such as `<range>`, counts as empty. `sides` picks
+        two languages or columns out of a file that has more.
         """
         if target is None:
-            return cls._from_joined(read_lines(source, encoding), name_of(source), 1)._without(blank)
-        first, second = (Text.from_lines(read_lines(path, encoding)) for path in (source, target))
+            pairs = chain.from_iterable(read_pair_blocks(source, encoding, sides))
+            return cls._of(pairs, name_of(source))._without(blank)
+        check_two_files(source, target)
+        first, second = (
+            Text.from_lines(read_lines(path, encoding), name_of(path)) for path in (source, target)
+        )
         check_parallel(name_of(source), len(first), name_of(target), len(second))
         return cls(first, second)._without(blank)
 
@@ -69,52 +105,32 @@ class Corpus:
         *,
         encoding: str = "utf-8",
         blank: Collection[str] = (),
+        sides: Sides = None,
     ) -> Iterator[Corpus]:
         """`read`, a block of lines at a time."""
-        done, targets = 0, read_lines(target, encoding) if target else iter(())
-        blocks = read_blocks(source, encoding)
-        for lines in blocks:
-            if target is None:
-                yield cls._from_joined(lines, name_of(source), done + 1)._without(blank)
-            elif len(others := list(islice(targets, len(lines)))) == len(lines):
-                yield cls(Text.from_lines(lines), Text.from_lines(others))._without(blank)
-            else:
-                total = done + len(lines) + sum(map(len, blocks))
-                check_parallel(name_of(source), total, name_of(target), done + len(others))
-            done += len(lines)
-        if target:
-            check_parallel(name_of(source), done, name_of(target), done + sum(1 for _ in targets))
-
-    @classmethod
-    def _from_joined(cls, lines: Iterable[str], name: str, first_line: int) -> Corpus:
-        text = Text.from_lines(lines)
-        words, offsets = text.ids
-        places = np.flatnonzero(words == text.vocabulary.index.get(_SEPARATOR, -1))
-        counts = np.diff(np.searchsorted(places, offsets))
-        for line in np.flatnonzero((counts != 1) & (text.lengths > 0))[:1]:
-            raise InputError(
-                f"{name}, line {line + first_line}: expected `source {_SEPARATOR} target`, "
-                f"with one {_SEPARATOR} between spaces, but found {counts[line]}. Or give two files."
-            )
-        before = np.zeros(len(text), np.int64)
-        before[counts == 1] = places - offsets[:-1][counts == 1]
-        source = text.ids.slices(offsets[:-1], before)
-        target = text.ids.slices(offsets[:-1] + before + counts, text.lengths - before - counts)
-        return cls(Text(source, text.vocabulary), Text(target, text.vocabulary)).compact()
-
-    def _without(self, blank: Collection[str]) -> Corpus:
-        def clear(text: Text) -> Text:
-            is_blank = (text.count(blank.__contains__) == 1) & (text.lengths == 1)
-            return Text(text.ids.keep(~is_blank[text.ids.owners]), text.vocabulary)
-
-        return Corpus(clear(self.source), clear(self.target)) if blank else self
+        blocks = (
+            read_pair_blocks(source, encoding, sides) if target is None else _zipped(source, target, encoding)
+        )
+        return (cls._of(pairs, name_of(source))._without(blank) for pairs in blocks)
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> Corpus:
         """Make a corpus of (sentence, translation) strings."""
-        pairs = list(pairs)
-        sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
-        return cls(Text.from_lines(sources), Text.from_lines(targets))
+        return cls._of(map(_checked, items_of(pairs, "pairs of strings"), count(1)), "The corpus")
+
+    @classmethod
+    def _of(cls, pairs: Iterable[Sequence[str]], name: str) -> Corpus:
+        both = Text.from_lines(chain.from_iterable(pairs), name)
+        return cls(*(both.take(np.arange(side, len(both), 2)).compact() for side in (0, 1)))
+
+    def _without(self, blank: Collection[str]) -> Corpus:
+        words = Text.from_lines([blank] if isinstance(blank, str) else blank).vocabulary.index
+
+        def clear(text: Text) -> Text:
+            is_blank = (text.count(words.__contains__) == 1) & (text.lengths == 1)
+            return Text(text.ids.keep(~is_blank[text.ids.owners]), text.vocabulary)
+
+        return Corpus(clear(self.source), clear(self.target)) if blank else self
 
     def __len__(self) -> int:
         return len(self.source)
@@ -172,18 +188,18 @@ class LeftOut:
 
     def add(self, faults: dict[str, Array]) -> None:
         for cause, fault in faults.items():
-            count, first = self._causes.get(cause, (0, []))
+            total, first = self._causes.get(cause, (0, []))
             lines = np.flatnonzero(fault) + self._done + 1
-            self._causes[cause] = count + len(lines), [*first, *lines[:5].tolist()][:5]
+            self._causes[cause] = total + len(lines), [*first, *lines[:5].tolist()][:5]
         self._done += len(fault)
 
     def __enter__(self) -> LeftOut:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for cause, (count, first) in self._causes.items():
-            if count:
+        for cause, (total, first) in self._causes.items():
+            if total:
                 lines = (
-                    f"line{'s' * (count > 1)} {', '.join(map(str, first))}{', ...' * (count > len(first))}"
+                    f"line{'s' * (total > 1)} {', '.join(map(str, first))}{', ...' * (total > len(first))}"
                 )
-                notice(f"Left out {counted(count, self.noun)} with {cause}: {lines}")
+                notice(f"Left out {counted(total, self.noun)} with {cause}: {lines}")

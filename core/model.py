@@ -12,6 +12,7 @@ from typing import Any, overload
 import attrs
 
 from phraseloom import modelfolder, registry
+from phraseloom.arguments import items_of
 from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.errors import InputError, ModelError, PipelineError
 from phraseloom.files import FilePath
@@ -179,7 +180,7 @@ class Model:
 def _blocks(lines: Iterable[str] | Trees) -> Iterator[list[str] | Trees]:
     if isinstance(lines, Trees):
         return (lines.take(rows) for rows in shards(len(lines), _LINES_PER_BLOCK) if rows)
-    remaining = iter(lines)
+    remaining = items_of(lines, "several lines of text")
     return iter(lambda: list(islice(remaining, _LINES_PER_BLOCK)), [])
 
 

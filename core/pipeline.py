@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from phraseloom import registry
 from phraseloom.errors import PipelineError, suggest
-from phraseloom.files import FilePath, read_lines
+from phraseloom.files import FilePath, read_toml
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
 from phraseloom.options import configure, files_of, options_of, plain
 from phraseloom.own_values import OwnValues
-from phraseloom.trees import SOURCE_TREES, TARGET_TREES
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, TREES
 
 if TYPE_CHECKING:
     from phraseloom.corpus import Corpus
@@ -74,13 +74,13 @@ class Pipeline:
     def read(cls, path: FilePath) -> Pipeline:
         """A pipeline from a TOML file. Files that it names are found beside it."""
         try:
-            settings = tomllib.loads("\n".join(read_lines(path)))
+            settings = read_toml(path)
             if isinstance(members := settings.get("plugins"), list):
                 settings["plugins"] = [
                     str(Path(path).parent / m) if registry.is_file(m) else m for m in members
                 ]
             pipeline = cls.from_dict(settings)
-        except (tomllib.TOMLDecodeError, PipelineError) as error:
+        except PipelineError as error:
             raise PipelineError(f"{path}: {error}") from None
         return cls.from_dict(plain(pipeline.to_dict(), lambda file: str(Path(path).parent / file)))
 
@@ -188,10 +188,13 @@ class Pipeline:
             if not self.of_kind(kind):
                 raise PipelineError(f"The pipeline has no {kind.kind}. `phraseloom plugins` lists them.")
         provided = {thing for plugin in self.plugins.values() for thing in plugin.provides} | {*given}
+        if provided & {SOURCE_TREES, TARGET_TREES}:
+            provided.add(TREES)
         for name, plugin in self.plugins.items():
             for need in plugin.needs:
                 if need not in provided:
                     flag = f" Give --{need.replace(' ', '-')}." * (need in (SOURCE_TREES, TARGET_TREES))
+                    flag += " Give --source-trees, --target-trees or both." * (need == TREES)
                     raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.{flag}")
             for file in files_of(plugin):
                 if not file.is_file():

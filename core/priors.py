@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from phraseloom.arrays import Array
 from phraseloom.corpus import Corpus
 from phraseloom.errors import InputError
-from phraseloom.files import FilePath, name_of, read_lines
+from phraseloom.files import FilePath, name_of
+from phraseloom.limits import LONGEST_PHRASE
 from phraseloom.links import Links
+from phraseloom.pairfiles import read_table
 
 
 class Priors(NamedTuple):
@@ -50,10 +53,12 @@ def link_entries(dictionary: Corpus) -> Links:
 
 
 def read_pairs(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
-    """The entries of a dictionary or glossary: lines of a term, a tab and its translation."""
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        fields = [field for field in line.split("\t") if field.strip()]
-        if len(fields) == 2:
-            yield fields[0], fields[1]
-        elif fields:
-            raise InputError(f"{name_of(path)}, line {number}: expected a term, a tab and its translation.")
+    """The entries of a dictionary or glossary: lines of a term, a tab and its translation, or CSV or TMX."""
+    for number, pair in enumerate(chain.from_iterable(read_table(path, encoding, is_prose=False)), 1):
+        term, translation = map(str.split, pair)
+        if max(len(term), len(translation)) > LONGEST_PHRASE:
+            raise InputError(
+                f"{name_of(path)}, line {number}: a term may have at most {LONGEST_PHRASE} words."
+            )
+        if term and translation:
+            yield " ".join(term), " ".join(translation)

@@ -9,18 +9,17 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from phraseloom.arguments import check_line
 from phraseloom.arrays import Array
 from phraseloom.errors import InputError
 from phraseloom.hooks import Marker, Parser
+from phraseloom.limits import LONGEST_SEARCHED_TREE
 from phraseloom.marks import Marked, Placed, into_pieces, place
 from phraseloom.pieces import cut
 from phraseloom.segmenting import Chain
 from phraseloom.text import Text
 from phraseloom.trees import SOURCE_TREES, Trees
 from phraseloom.weighted import TrainedFeature
-
-LONGEST_TREE = 1000
-"""The most words in a sentence with a tree, which can't be cut."""
 
 
 class Source(NamedTuple):
@@ -48,6 +47,8 @@ class Reader:
 
     def read(self, given: Sequence[str] | Trees, first_line: int) -> tuple[Source, Array]:
         """The pieces of some lines, and where each line's start. Messages count lines from `first_line`."""
+        for number, line in enumerate(() if isinstance(given, Trees) else given, first_line):
+            check_line(line, number)
         trees = given if isinstance(given, Trees) else self._parse(given)
         lines, marks = self._mark(given if trees is None else trees.words.lines(), first_line)  # type: ignore[arg-type]
         units = self.source.split(Text.from_lines(lines))
@@ -60,8 +61,10 @@ class Reader:
                 f"line {first_line + row}: the model's segmenters or markers change the tree's words. "
                 "Train it with trees, or with --tokenized on their words."
             )
-        for row in np.flatnonzero(units.lengths > LONGEST_TREE)[:1]:
-            raise InputError(f"line {first_line + row}: a tree may have at most {LONGEST_TREE:,} words.")
+        for row in np.flatnonzero(units.lengths > LONGEST_SEARCHED_TREE)[:1]:
+            raise InputError(
+                f"line {first_line + row}: a tree may have at most {LONGEST_SEARCHED_TREE:,} words."
+            )
         return Source(units, trees, marks), np.arange(len(units) + 1)
 
     def _parse(self, lines: Sequence[str]) -> Trees | None:

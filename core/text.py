@@ -12,6 +12,8 @@ import attrs
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged, lengths_of
+from phraseloom.errors import InputError
+from phraseloom.limits import LARGEST_VOCABULARY
 
 
 class Vocabulary:
@@ -67,9 +69,9 @@ class Text:
     vocabulary: Vocabulary
 
     @classmethod
-    def from_lines(cls, lines: Iterable[str]) -> Text:
+    def from_lines(cls, lines: Iterable[str], name: str = "The text") -> Text:
         """Split lines at runs of Unicode whitespace. Composed and decomposed accents give the same word."""
-        text = cls.from_sentences(map(str.split, lines))
+        text = cls.from_sentences(map(str.split, lines), name)
         if all(unicodedata.is_normalized("NFC", word) for word in text.vocabulary.words):
             return text
         return text.map_words(lambda word: [unicodedata.normalize("NFC", word)])
@@ -87,14 +89,21 @@ class Text:
         )
 
     @classmethod
-    def from_sentences(cls, sentences: Iterable[Sequence[str]]) -> Text:
-        """Number the words of sentences that are already split, in order of first appearance."""
+    def from_sentences(cls, sentences: Iterable[Sequence[str]], name: str = "The text") -> Text:
+        """Number the words of sentences that are already split, in order of first appearance.
+
+        `name` is what an error calls them.
+        """
         index: dict[str, int] = defaultdict(count().__next__)
         parts = [Ragged.from_rows([])]
         remaining = iter(sentences)
         while block := list(islice(remaining, 512)):
             ids = np.fromiter(map(index.__getitem__, chain.from_iterable(block)), np.int32)
             parts.append(Ragged.from_lengths(ids, lengths_of(block)))
+            if len(index) > LARGEST_VOCABULARY:
+                raise InputError(
+                    f"{name} has over {LARGEST_VOCABULARY:,} distinct words, which is the limit."
+                )
         return cls(Ragged.concatenate(parts), Vocabulary(index))
 
     @classmethod

@@ -9,7 +9,8 @@ from itertools import accumulate, chain, dropwhile, groupby
 from typing import Any, NamedTuple, TypeAlias
 
 from phraseloom.errors import InputError
-from phraseloom.trees import DEEPEST, Tree
+from phraseloom.limits import DEEPEST_TREE
+from phraseloom.trees import Tree
 
 Numbered: TypeAlias = Iterable[tuple[int, str]]
 
@@ -131,9 +132,9 @@ def _balanced(lines: Numbered, name: str) -> Iterator[tuple[int, str]]:
     depth = first = 0
     for number, line in lines:
         first, opened = first if block else number, line.count("(")
-        if depth + opened > DEEPEST and depth + _deepest(line) > DEEPEST:
+        if depth + opened > DEEPEST_TREE and depth + _deepest(line) > DEEPEST_TREE:
             raise InputError(
-                f"{name}, line {first}: a tree may be at most {DEEPEST} levels deep. Is a bracket left open?"
+                f"{name}, line {first}: a tree may be at most {DEEPEST_TREE} levels deep. Is a bracket left open?"
             )
         depth += opened - line.count(")")
         if depth < 0:

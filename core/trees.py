@@ -12,13 +12,13 @@ import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.errors import InputError
+from phraseloom.limits import DEEPEST_TREE, LARGEST_TREE
 from phraseloom.text import Text
 
 SOURCE_TREES, TARGET_TREES = "source trees", "target trees"
 """What a plugin lists in `needs` to be given trees."""
-
-LARGEST, DEEPEST = 10_000, 400
-"""The most words and the most levels in a tree."""
+TREES = "trees"
+"""What it lists if those of either side will do."""
 
 
 class TreeError(InputError):
@@ -113,8 +113,8 @@ def _column(rows: Iterable[Sequence[str]]) -> Text:
 
 def _column_fault(tree: Tree) -> str | None:
     size = len(tree.words)
-    if len(" ".join(tree.words).split()) > LARGEST or size > LARGEST:
-        return f"a tree may have at most {LARGEST:,} words."
+    if len(" ".join(tree.words).split()) > LARGEST_TREE or size > LARGEST_TREE:
+        return f"a tree may have at most {LARGEST_TREE:,} words."
     if len(tree.tags) != size or {len(tree.lemmas), len(tree.heads)} - {0, size}:
         return "its tags, lemmas or heads aren't one for each word."
     if len(tree.relations) != len(tree.heads) or len(tree.labels) != len(tree.spans):
@@ -127,13 +127,13 @@ def _head_fault(heads: Sequence[int]) -> str | None:
         word = next(word for word, head in enumerate(heads) if not -1 <= head < len(heads))
         return f"the head of word {word + 1} is {heads[word] + 1}, but the last word is {len(heads)}."
     above = set(heads) - {-1}  # The words with something ever further below them.
-    for _ in range(DEEPEST):
+    for _ in range(DEEPEST_TREE):
         if not above:
             return None
         below, above = above, {heads[word] for word in above} - {-1}
         if len(above) == len(below):
             return f"the heads form a cycle through word {min(above) + 1}."
-    return f"a tree may be at most {DEEPEST} levels deep."
+    return f"a tree may be at most {DEEPEST_TREE} levels deep."
 
 
 def _span_fault(tree: Tree) -> str | None:
@@ -143,8 +143,8 @@ def _span_fault(tree: Tree) -> str | None:
             ends.pop()
         if not last <= start < end <= ends[-1]:
             return f"the span ({start}, {end}) is empty, out of order, or not inside its parent."
-        if len(ends) > DEEPEST:
-            return f"a tree may be at most {DEEPEST} levels deep."
+        if len(ends) > DEEPEST_TREE:
+            return f"a tree may be at most {DEEPEST_TREE} levels deep."
         ends.append(end)
         last = start
     return None

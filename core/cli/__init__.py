@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from phraseloom.cli import flags
 from phraseloom.cli.ablate import ablate
 from phraseloom.cli.align import align
 from phraseloom.cli.demo import demo
@@ -37,7 +38,7 @@ def _name(command: Callable[..., None]) -> str:
 
 
 def _register(name: str, command: Callable[..., None]) -> None:
-    app.command(name)(command)
+    app.command(name, cls=flags.Command)(command)
 
 
 def _print_version(wanted: bool) -> None:

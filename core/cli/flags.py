@@ -6,12 +6,37 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from phraseloom.errors import PipelineError
 
 if TYPE_CHECKING:
     from phraseloom.model import Model
     from phraseloom.pipeline import Pipeline
+
+
+_ONE_OR_TWO = "SOURCE [TARGET]"
+
+
+class Command(TyperCommand):
+    """Lets a `corpus_option` have one file, though Typer's options take a fixed number of values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        names = {name for option in self.params if option.metavar == _ONE_OR_TWO for name in option.opts}
+        padded = []
+        for before, word, after in zip(["", *args], args, [*args[1:], "--"]):
+            is_first_file = before in names or (word not in names and word.partition("=")[0] in names)
+            padded += [word, ""] if is_first_file and after.startswith("-") and after != "-" else [word]
+        return super().parse_args(ctx, padded)
+
+
+def corpus_option(help: str) -> Any:
+    """An option of the type `tuple[str, str] | None`, for a corpus. `files` gives its one or two files."""
+    return typer.Option(metavar=_ONE_OR_TWO, help=help)
+
+
+def files(corpus: tuple[str, str]) -> list[Path]:
+    return [Path(corpus[0]), *map(Path, filter(None, corpus[1:]))]
 
 
 def _registered(members: list[str] | None) -> list[str]:
@@ -22,8 +47,22 @@ def _registered(members: list[str] | None) -> list[str]:
 
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that `train` wrote.")]
-Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="Text, one sentence a line. May be gzipped.")]
-Target = Annotated[Path, typer.Argument(metavar="TARGET", help="Its translation, line for line.")]
+Source = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SOURCE", help="Text, one sentence a line. Or both sides: `|||` lines, TSV, CSV or TMX."
+    ),
+]
+Target = Annotated[Path | None, typer.Argument(metavar="TARGET", help="Its translation, line for line.")]
+Sides = Annotated[
+    str | None,
+    typer.Option(
+        "--languages",
+        "--columns",
+        metavar="SOURCE,TARGET",
+        help="For a corpus in one file: two TMX languages, or two columns by number or heading.",
+    ),
+]
 PipelineName = Annotated[
     str, typer.Option("--pipeline", metavar="PRESET|FILE", help="The plugins to start from.")
 ]

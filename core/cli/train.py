@@ -1,5 +1,6 @@
 """`train` and `tune`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +14,9 @@ from phraseloom.errors import PhraseloomError
 def train(
     source: flags.Source,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
-    target: Annotated[
-        Path | None,
-        typer.Argument(metavar="TARGET", help="Its translation, unless lines are `source ||| target`."),
-    ] = None,
+    target: flags.Target = None,
     dev: Annotated[
-        tuple[Path, Path] | None,
-        typer.Option(metavar="SOURCE TARGET", help="Pairs to tune on.  [default: a slice of the corpus]"),
+        tuple[str, str] | None, flags.corpus_option("Pairs to tune on.  [default: a slice of the corpus]")
     ] = None,
     pipeline: flags.PipelineName = "default",
     with_: flags.With = None,
@@ -31,6 +28,7 @@ def train(
     target_trees: flags.TargetTrees = None,
     dev_trees: flags.DevTrees = None,
     blank: flags.Blank = None,
+    sides: flags.Sides = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
     seed: flags.Seed = 0,
@@ -49,11 +47,10 @@ def train(
     if dev_trees and not dev:
         raise PhraseloomError("--dev-trees needs --dev.")
     check_destination(output, "model")
+    read = partial(Corpus.read, encoding=encoding, blank=blank or (), sides=sides)
     with progress_bars():
-        dev_pairs = dev and Corpus.read(*dev, encoding=encoding, blank=blank or ()).with_trees(
-            dev_trees, encoding=encoding
-        )
-        corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
+        dev_pairs = read(*flags.files(dev)).with_trees(dev_trees, encoding=encoding) if dev else None
+        corpus = read(source, target)
         corpus = corpus.with_trees(source_trees, target_trees, encoding=encoding)
         model = plugins.train(corpus, dev_pairs, seed=seed, jobs=jobs, cache=not no_cache)
         model.save(output)
@@ -63,7 +60,7 @@ def train(
 def tune(
     folder: flags.ModelFolder,
     source: flags.Source,
-    target: flags.Target,
+    target: flags.Target = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="MODEL", help="Write here.  [default: in place]")
     ] = None,
@@ -71,6 +68,8 @@ def tune(
     without: flags.Without = None,
     set_: flags.Set = None,
     dev_trees: flags.DevTrees = None,
+    blank: flags.Blank = None,
+    sides: flags.Sides = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
     seed: flags.Seed = 0,
@@ -82,7 +81,7 @@ def tune(
     model = flags.open_model(folder, with_, without, set_)
     check_destination(output := output or folder, "model")
     with progress_bars():
-        dev = Corpus.read(source, target, encoding=encoding).with_trees(dev_trees, encoding=encoding)
-        model = model.tune(dev, seed=seed, jobs=jobs)
+        dev = Corpus.read(source, target, encoding=encoding, blank=blank or (), sides=sides)
+        model = model.tune(dev.with_trees(dev_trees, encoding=encoding), seed=seed, jobs=jobs)
         model.save(output)
     log.info("%s\nSaved %s", model.summary, output)

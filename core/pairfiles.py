@@ -1,0 +1,171 @@
+"""Pairs in one file: `source ||| target` lines, tables with tabs or commas, and translation memories.
+
+Every line, row or unit gives a pair, so that numbers never shift. A blank line or a header gives an empty one.
+"""
+
+from __future__ import annotations
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NoReturn, TypeAlias
+
+from phraseloom.console import notice
+from phraseloom.errors import InputError, suggest
+from phraseloom.files import FilePath, name_of, read_blocks, read_lines, suffix_of
+
+Pair: TypeAlias = tuple[str, str]
+Sides: TypeAlias = str | Sequence[str | int] | None
+"""Where the source and the target are: two languages of a TMX file, or two columns by number or heading.
+They may be one string with a comma, such as "en,fr"."""
+
+_EMPTY = "", ""
+_BARS = re.compile(r"\|\|\|(?<!\S\|\|\|)(?!\S)")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_HEADERS = {("source", "target"), ("src", "tgt"), ("term", "translation")}
+_ROWS_PER_BLOCK = 10_000
+
+
+def read_pair_blocks(path: FilePath, encoding: str = "utf-8", sides: Sides = None) -> Iterator[list[Pair]]:
+    """The pairs of a corpus in one file, as many at a time as are ready.
+
+    A name that ends in `.tmx`, `.csv` or `.tsv` tells the format. Any other file has `|||` lines, unless its
+    first line of text has a tab and no `|||`.
+    """
+    if suffix_of(path) in (".tmx", ".csv", ".tsv"):
+        yield from read_table(path, encoding, sides, is_prose=True)
+        return
+    name, blocks, done = name_of(path), read_blocks(path, encoding), 0
+    for lines in blocks:
+        if first := next(filter(str.strip, lines), None):
+            rest = chain([lines], blocks)
+            if "\t" in first and "|||" not in first:
+                yield from _Table(name, sides, done).pairs(_tabbed(rest, name, is_prose=True))
+            else:
+                yield from _joined(rest, name, done)
+            return
+        done += len(lines)
+        yield [_EMPTY] * len(lines)
+
+
+def read_table(path: FilePath, encoding: str, sides: Sides = None, *, is_prose: bool) -> Iterator[list[Pair]]:
+    """The pairs of a TMX, CSV or tab-separated file, of sentences or else of terms."""
+    name, suffix = name_of(path), suffix_of(path)
+    if suffix == ".tmx":
+        from phraseloom.tmx import read_tmx
+
+        return read_tmx(path, _two(sides))
+    if suffix == ".csv":
+        rows = _comma_separated(read_lines(path, encoding), name)
+    else:
+        rows = _tabbed(read_blocks(path, encoding), name, is_prose)
+    return _Table(name, sides, is_prose=is_prose).pairs(rows)
+
+
+def _two(sides: Sides) -> list[str]:
+    if sides is None:
+        return []
+    names = [str(side).strip() for side in (sides.split(",") if isinstance(sides, str) else sides)]
+    if len(names) != 2 or not all(names) or _folded(names[0]) == _folded(names[1]):
+        raise InputError(f"Expected two languages or columns, such as en,fr or 2,3, but found {sides!r}.")
+    return names
+
+
+def _folded(heading: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(heading.split())).casefold()
+
+
+def _joined(blocks: Iterable[list[str]], name: str, done: int) -> Iterator[list[Pair]]:
+    for lines in blocks:
+        pairs = []
+        for number, cells in enumerate(map(_BARS.split, lines), done + 1):
+            if len(cells) != 2 and (len(cells) > 2 or cells[0].strip()):
+                raise InputError(
+                    f"{name}, line {number}: expected `source ||| target`, with one ||| between spaces, but "
+                    f"found {len(cells) - 1}. Or give two files, or one named .tsv, .csv or .tmx."
+                )
+            pairs.append((cells[0], cells[-1]))
+        done += len(lines)
+        yield pairs
+
+
+def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool) -> Iterator[list[list[str]]]:
+    """Spreadsheets put some cells in quotes, and other tools none, so a quote never hides a tab or a line end.
+
+    A cell of prose may be a quotation, so it loses its quotes only if those inside it are doubled.
+    """
+    kept = stray = False
+
+    def unquoted(cell: str) -> str:
+        nonlocal kept, stray
+        if not _QUOTED.fullmatch(cell):
+            stray = stray or '"' in cell
+        elif is_prose and '"' not in cell[1:-1]:
+            kept = True
+        else:
+            return cell[1:-1].replace('""', '"')
+        return cell
+
+    for lines in blocks:
+        yield [list(map(unquoted, line.split("\t"))) if '"' in line else line.split("\t") for line in lines]
+    if kept and not stray:
+        notice(f"{name} has cells in quotes, which count as text. If a spreadsheet added them, save as .csv.")
+
+
+def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[list[str]]]:
+    """Spreadsheets write semicolons in many countries, so the first row of text tells the separator."""
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if line.strip():
+            break
+    separator = max("\t;,", key=lambda mark: mark in _QUOTED.sub("", "".join(opening)))
+    ended = (line.replace("\r", " ") + "\n" for line in chain(opening, lines))
+    rows = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
+    try:
+        yield from iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])
+    except csv.Error as error:
+        raise InputError(f"{name}, line {rows.line_num}: not CSV, {error}. Is a quote left open?") from None
+
+
+class _Table:
+    """Picks two cells out of each row."""
+
+    def __init__(self, name: str, sides: Sides, done: int = 0, is_prose: bool = True) -> None:
+        self._name, self._sides, self._line, self._is_prose = name, _two(sides), done, is_prose
+        self._columns: list[int] = []
+
+    def pairs(self, blocks: Iterable[list[list[str]]]) -> Iterator[list[Pair]]:
+        return (list(map(self._pair, rows)) for rows in blocks)
+
+    def _pair(self, cells: list[str]) -> Pair:
+        self._line += 1
+        if not any(map(str.strip, cells)) or (not self._columns and self._is_header(cells)):
+            return _EMPTY
+        if self._sides:
+            if len(cells) <= max(self._columns):
+                self._fail(f"expected {max(self._columns) + 1} columns, but found {len(cells)}.")
+            return cells[self._columns[0]], cells[self._columns[1]]
+        if not self._is_prose and len(cells := [cell for cell in cells if cell.strip()]) != 2:
+            self._fail("expected a term, a tab and its translation.")
+        if len(cells) < 2 or any(map(str.strip, cells[2:])):
+            advice = " Choose two with --columns, such as --columns 1,2." * (len(cells) > 2)
+            self._fail(f"expected 2 columns, a source and a target, but found {len(cells)}.{advice}")
+        return cells[0], cells[1]
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """Find the columns, given the first row of text."""
+        headings = [_folded(cell) for cell in cells]
+        if all(re.fullmatch("[1-9][0-9]{0,8}", side) for side in self._sides):
+            self._columns = [int(side) - 1 for side in self._sides] or [0, 1]
+            return tuple(headings[n] for n in self._columns if n < len(cells)) in _HEADERS
+        for side in self._sides:
+            if _folded(side) not in headings:
+                self._fail(f"no column is headed '{side}'. {suggest(side, cells)} Or count them from 1.")
+        self._columns = [headings.index(_folded(side)) for side in self._sides]
+        return True
+
+    def _fail(self, cause: str) -> NoReturn:
+        raise InputError(f"{self._name}, line {self._line}: {cause}")
