@@ -52,6 +52,7 @@ from phraseloom.marks import Mark, Marked, Placed
 from phraseloom.modelfolder import check_destination
 from phraseloom.pharaoh import POSSIBLE, format_links, parse_links
 from phraseloom.priors import Priors, link_entries, read_pairs
+from phraseloom.replay import Replayer, replay
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
 from phraseloom.stacks import Stacks, pop, push, top
@@ -118,6 +119,7 @@ __all__ = [
     "Record",
     "Records",
     "Reordering",
+    "Replayer",
     "Reranker",
     "Scores",
     "Scoring",
@@ -166,6 +168,7 @@ __all__ = [
     "read_blocks",
     "read_lines",
     "read_pairs",
+    "replay",
     "runs",
     "shards",
     "suggest",

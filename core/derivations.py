@@ -20,6 +20,7 @@ class Derivations:
     options: Ragged  # the options that each is made of, in the order of their target words
     values: Array  # float64[derivations, weights]: the features, unweighted
     scores: Array  # float64[derivations]
+    traces: Ragged | None = None  # for each, whatever the decoder's `explain` needs
 
     def joined(self, sentence: Array, parts: Ragged) -> Derivations:
         """One derivation for each row of `parts`, made of those that it lists."""

@@ -10,7 +10,7 @@ The plugin that calls them lists that kind in `uses`, and finds its plugins with
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import attrs
@@ -55,6 +55,9 @@ class Plugin(ABC):
     adjustable: ClassVar[tuple[str, ...]] = ()
     """Options that don't affect what the plugin learns, so that a trained model can change them."""
 
+    def check(self, plugins: Mapping[str, Plugin]) -> None:
+        """Raise `PipelineError` if it can't work with a pipeline's plugins. Called before any work starts."""
+
 
 # Preparing the text
 
@@ -80,6 +83,9 @@ class Segmenter(Plugin):
     """
 
     kind = "segmenter"
+    stage: ClassVar[Literal["first", "middle", "grouping"]] = "middle"
+    """The chain runs in this order, and then in the pipeline's. "first" is for one that needs the text as it
+    was written. "grouping" is for one that only makes a unit of several, each of which `align` then links."""
 
     @hookspec
     def train(self, text: Text) -> Learned:
@@ -173,8 +179,13 @@ class Extractor(Plugin):
 
     @hookspec
     def weights(self) -> dict[str, float]:
-        """The name of each value that `propose` gives, and its weight before tuning."""
+        """The name of each value that `score_pairs` and `propose` give, and its weight before tuning."""
         return {}
+
+    @hookspec
+    def score_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:
+        """Values for each row of a table, whichever extractor found it. It is shown a run of rows at a time."""
+        return None
 
     @hookspec
     def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
@@ -305,6 +316,8 @@ class Decoder(Plugin):
     kind = "decoder"
     single = True
     needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
+    lifts_limits: ClassVar[bool] = False
+    """Whether it keeps the search in hand by itself, so that no limit on jumps applies."""
 
     table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
     unknown: Literal["copy", "drop", "mark"] = "copy"
@@ -318,6 +331,11 @@ class Decoder(Plugin):
     @abstractmethod
     def search(self, batch: Batch, scoring: Scoring, nbest: int) -> Derivations:
         """For each sentence, from 1 to `nbest` derivations with distinct words, best first."""
+
+    @hookspec
+    def explain(self, batch: Batch, trace: Array) -> list[str]:
+        """Lines that tell a person how it built a derivation, from that row of `Derivations.traces`."""
+        return []
 
 
 @attrs.frozen(kw_only=True)

@@ -156,6 +156,8 @@ class Model:
                 raise PipelineError(f"{name} takes part in training, so a trained model can't change it.")
         if not pipeline.of_kind(Decoder) or not pipeline.of_kind(Feature):
             raise PipelineError("A model needs a decoder and a feature.")
+        for plugin in new.values():
+            plugin.check(new)
         weights = {
             name: {key: self.weights.get(name, {}).get(key, weight) for key, weight in starting.items()}
             for name, starting in pipeline.weights().items()

@@ -199,6 +199,7 @@ class Pipeline:
             for file in files_of(plugin):
                 if not file.is_file():
                     raise PipelineError(f"{name}: there is no file {file}")
+            plugin.check(self.plugins)
 
     def train(
         self,

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged
-from phraseloom.batch import Batch, Options
+from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
 from phraseloom.errors import PipelineError
-from phraseloom.hooks import Learned, Plugin, Reordering
+from phraseloom.hooks import Decoder, Learned, Plugin, Reordering
 from phraseloom.kernel import kernel
 from phraseloom.lattice import Paths
-from phraseloom.slots import FullError, Slots, forget
-from phraseloom.stepper import CALL, CURSOR, Stepper, advance, look
+from phraseloom.replay import Replayer, replay
+from phraseloom.slots import FullError, Slots
+from phraseloom.stepper import CALL, CURSOR, Stepper
 from phraseloom.steps import Steps
 from phraseloom.text import Text
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
@@ -68,6 +69,7 @@ class Scoring:
         orders = [(f.plugin, f.learned) for f in features if isinstance(f.plugin, Reordering)]
         limits = {plugin.longest_jump(learned) for plugin, learned in orders}
         is_lifted = any(plugin.lifts_limits() for plugin, _ in orders)
+        is_lifted |= any(isinstance(f.owner, Decoder) and f.owner.lifts_limits for f in features)
         self.longest_jump = None if is_lifted else min((n for n in limits if n is not None), default=None)
         """How far the search may jump, if that is limited."""
         for feature, steps in self._steps:
@@ -110,23 +112,26 @@ class Scoring:
         weakref.finalize(start, bindings.clear)  # The calls hold their addresses, so they must last as long.
         return Stepper(cursor, start, **tables, stacks=stacks, values=values)
 
-    def derivations(self, paths: Paths, stepper: Stepper | None = None) -> Derivations:
-        """The words and feature values of some sequences of options. A search may pass on its stepper."""
+    def replayer(self, stepper: Stepper) -> Replayer:
+        """What a kernel needs to `replay` sequences of options. It takes over the stepper."""
         lengths = self.batch.source.lengths
-        values = np.empty((len(paths.scores), len(self.weights)))
+        midway = [steps.start if steps.midway is None else steps.midway for _, steps in self._steps]
         covered = np.empty(lengths.max(initial=0), np.bool_)
+        stepper.cursor["sentence"] = -1
+        return Replayer(
+            stepper, self.batch.options, lengths, np.array(midway, np.int64), stepper.start.copy(), covered
+        )
+
+    def derivations(self, paths: Paths, stepper: Stepper | None = None) -> Derivations:
+        """The words and feature values of some sequences of options. A search may pass on its stepper.
+
+        The decoder's own values are left at 0.
+        """
+        values = np.empty((len(paths.scores), len(self.weights)))
         while True:
-            stepper = stepper or self.stepper(len(covered))
+            stepper = stepper or self.stepper(int(self.batch.source.lengths.max(initial=0)))
             try:
-                _replay(
-                    paths,
-                    self.batch.options,
-                    lengths,
-                    stepper,
-                    covered,
-                    stepper.start.copy(),
-                    values,
-                )
+                _replay_all(self.replayer(stepper), paths, values)
                 break
             except FullError:
                 stepper = self.stepper(2 * len(stepper.stacks.entries))
@@ -176,41 +181,14 @@ def _add_stored(stored: _Stored, items: Ragged, values: Array) -> None:
 
 
 @kernel
-def _replay(
-    paths: Paths,
-    options: Options,
-    lengths: Array,
-    stepper: Stepper,
-    covered: Array,
-    states: Array,
-    values: Array,
-) -> None:
+def _replay_all(replayer: Replayer, paths: Paths, values: Array) -> None:
     """Run the steps along each path again, this time keeping their values."""
-    at = stepper.cursor[0]
-    at.sentence, at.covered, at.lenient = -1, covered.ctypes.data, True
+    totals, (options, offsets) = replayer.stepper.values, paths.options
     for path in range(len(values)):
-        if at.sentence != paths.sentence[path]:
-            forget(stepper.stacks)
-        at.sentence, at.length = paths.sentence[path], lengths[paths.sentence[path]]
-        at.start = at.end = at.done = at.gap = 0
-        for word in range(at.length):
-            covered[word] = False
-        for feature in range(len(states)):
-            states[feature] = stepper.start[feature]
-        for column in range(len(stepper.values)):
-            stepper.values[column] = 0.0
-        for place in range(paths.options.offsets[path], paths.options.offsets[path + 1]):
-            option, at.previous_start, at.previous_end = paths.options.values[place], at.start, at.end
-            at.start, at.end, at.lead = options.start[option], options.end[option], options.pair[option]
-            at.option, at.pair, at.done = -1, -1, at.done + at.end - at.start
-            while at.gap < at.length and (covered[at.gap] or at.start <= at.gap < at.end):
-                at.gap += 1
-            advance(stepper, stepper.span, states)
-            at.option, at.pair = option, at.lead
-            advance(stepper, stepper.option, states)
-            if at.done == at.length:
-                look(stepper, stepper.finish, states)
-            for word in range(at.start, at.end):
-                covered[word] = True
-        for column in range(len(stepper.values)):
-            values[path, column] = stepper.values[column]
+        for column in range(len(totals)):
+            totals[column] = 0.0
+        replay(
+            replayer, np.int64(paths.sentence[path]), options[offsets[path] : offsets[path + 1]], True, True
+        )
+        for column in range(len(totals)):
+            values[path, column] = totals[column]

@@ -12,7 +12,7 @@ import numpy as np
 from phraseloom.arguments import check_line
 from phraseloom.arrays import Array
 from phraseloom.errors import InputError
-from phraseloom.hooks import Marker, Parser
+from phraseloom.hooks import Extractor, Marker, Parser
 from phraseloom.limits import LONGEST_SEARCHED_TREE
 from phraseloom.marks import Marked, Placed, into_pieces, place
 from phraseloom.pieces import cut
@@ -72,7 +72,7 @@ class Reader:
         if self.parser:
             return self.parser.parse(lines)
         for feature in self.features:
-            if SOURCE_TREES in feature.plugin.needs:
+            if SOURCE_TREES in feature.owner.needs and not isinstance(feature.owner, Extractor):
                 raise InputError(
                     f"{feature.name} needs trees for this text. Give --source-trees, or add a parser."
                 )

@@ -54,6 +54,9 @@ class Steps:
     but not to what was learned, which threads share."""
     start: int = 0
     """The state at the start of a sentence."""
+    midway: int | None = None
+    """The state when what comes before is unknown, if not `start`. A decoder that works bottom-up ranks the
+    translations of part of a sentence from it."""
     span: Step | None = None
     """Called when a span is chosen, before its options. Returns (scores, state); may `REFUSE`."""
     option: Step | None = None

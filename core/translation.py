@@ -13,7 +13,7 @@ from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
 from phraseloom.derivations import Derivations
 from phraseloom.extras import COPY_PENALTY
-from phraseloom.hooks import Marker
+from phraseloom.hooks import Decoder, Marker
 from phraseloom.weighted import TrainedFeature
 
 
@@ -116,14 +116,17 @@ class Translation:
 
     @property
     def remarks(self) -> dict[str, list[str]]:
-        """What the features that have more to tell say of it, by name."""
-        batch, options = self._searched.batch, self._searched.derivations.options
-        paths = [path for path in map(options.row, self._parts) if len(path)]
+        """What the features and the decoder have more to tell of it, by name."""
+        batch, found = self._searched.batch, self._searched.derivations
+
+        def explain(feature: TrainedFeature, part: int) -> list[str]:
+            if isinstance(feature.owner, Decoder) and found.traces is not None:
+                return feature.owner.explain(batch, found.traces.row(part))
+            return feature.plugin.explain(feature.learned, batch, found.options.row(part))
+
+        parts = [part for part in self._parts if len(found.options.row(part))]
         remarks = {
-            feature.name: [
-                line for path in paths for line in feature.plugin.explain(feature.learned, batch, path)
-            ]
-            for feature in self._searched.features
+            f.name: [line for part in parts for line in explain(f, part)] for f in self._searched.features
         }
         return {name: lines for name, lines in remarks.items() if lines}
 

@@ -158,7 +158,8 @@ def _check_path(trial: Trial[Decoder], batch: Batch, found: Derivations, row: in
 
 def _check_scores(trial: Trial[Decoder], batch: Batch, scoring: Scoring, found: Derivations) -> None:
     paths = Paths(found.sentence.astype(np.int32), found.scores, found.options)
-    values = scoring.derivations(paths).values
+    values, own = scoring.derivations(paths).values, scoring.columns_of(trial.plugin)
+    values[:, own] = found.values[:, own]
     penalties = np.concatenate([np.zeros(len(batch.rows)), batch.penalties])[batch.options.pair]
     for row, score in enumerate(found.scores.tolist()):
         path = found.options.row(row).tolist()

@@ -27,7 +27,7 @@ from phraseloom.api import (
     read_lines,
 )
 from phraseloom.plugins.features.ngrams import arpa, kneser_ney
-from phraseloom.plugins.features.ngrams.automaton import Model, build, recall, recent_queries
+from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, Model, build, recall, recent_queries
 from phraseloom.plugins.features.ngrams.levels import END
 
 
@@ -70,7 +70,7 @@ class NgramLm(Feature):
         model = _model(learned)
         known, added = _numbers(learned, batch.extras.targets.vocabulary)
         data = _Search(model.cells, recent_queries(), known, added)
-        return Steps(data, start=model.start, option=_option, finish=_finish)
+        return Steps(data, start=model.start, midway=NO_CONTEXT, option=_option, finish=_finish)
 
     def _all_text(self, training: Training) -> Text:
         text = training.corpus.target
