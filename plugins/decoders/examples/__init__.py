@@ -1,0 +1,1 @@
+"""Translation by examples, joined bottom-up along the tree of the source."""

@@ -1,0 +1,1 @@
+"""Translation examples: fragments of dependency trees, with slots."""

@@ -1,0 +1,60 @@
+"""The store of examples, and the counting that fills it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phraseloom.api import Array, Learned, Ragged, number_keys
+
+STORED_PART = np.dtype([("target", np.uint64), ("place", np.int16), ("width", np.int16), ("slot", np.int32)])
+"""A slot or a phrase pair, as in `PART`. A pair has `width` source words, and a hash of its target."""
+
+VALUES = "target-given-source", "source-given-target", "rarity", "size", "target-fragment"
+"""The log probability of each side given the other, 1 / the count, the square of the number of source words,
+and the share of occurrences whose target side is a fragment of its own tree."""
+
+
+class Tally(NamedTuple):
+    """Examples as they are counted, with an entry in each field for each."""
+
+    key: Array  # uint64: a hash of the next two
+    pattern: Array  # uint64: the source side's words and slots
+    target: Array  # uint64: the target side's
+    counts: Array
+    connected: Array  # how much of the count is for fragments of the target tree
+    parts: Ragged  # STORED_PART, in the order of the target
+
+    @classmethod
+    def concatenate(cls, tallies: Sequence[Tally]) -> Tally:
+        *columns, parts = zip(*tallies)
+        return cls._make([*map(np.concatenate, columns), Ragged.concatenate(parts)])
+
+    def summed(self) -> Tally:
+        """Each example once, with the parts of its first occurrence."""
+        numbers, firsts = number_keys(self.key)
+        hashes = (column[firsts] for column in (self.key, self.pattern, self.target))
+        sums = (np.bincount(numbers, column) for column in (self.counts, self.connected))
+        return Tally._make([*hashes, *sums, self.parts.take(firsts)])
+
+    def stored(self, limit: int) -> Learned:
+        """The `limit` commonest examples of each pattern, in order of pattern, with their `VALUES`."""
+        forward, backward = (np.log(self.counts / self._totals(side)) for side in (self.pattern, self.target))
+        order = np.lexsort((-backward, -self.counts, self.pattern))
+        patterns = self.pattern[order]
+        order = order[np.arange(len(order)) - np.searchsorted(patterns, patterns) < limit]
+        sizes = Ragged(self.parts.values["width"], self.parts.offsets).sums()
+        values = np.column_stack([forward, backward, 1 / self.counts, sizes**2, self.connected / self.counts])
+        return {
+            "patterns": self.pattern[order],
+            "keys": self.key[order],
+            "counts": self.counts[order].astype(np.int32),
+            "values": values[order].astype(np.float32),
+            "parts": self.parts.take(order),
+        }
+
+    def _totals(self, side: Array) -> Array:
+        numbers = number_keys(side)[0]
+        return np.bincount(numbers, self.counts)[numbers]
