@@ -18,7 +18,7 @@ from phraseloom.arrays import (
 from phraseloom.batch import Batch, Options, Proposals
 from phraseloom.candidates import Candidates
 from phraseloom.console import counted, log, notice, progress_bars
-from phraseloom.corpus import Corpus, check_two_files
+from phraseloom.corpus import Corpus, read_sides
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
@@ -139,7 +139,6 @@ __all__ = [
     "advance",
     "building",
     "check_destination",
-    "check_two_files",
     "claim",
     "count_phrases",
     "counted",
@@ -168,6 +167,7 @@ __all__ = [
     "read_blocks",
     "read_lines",
     "read_pairs",
+    "read_sides",
     "replay",
     "runs",
     "shards",

@@ -35,5 +35,5 @@ def check_line(line: object, number: int) -> None:
         line.encode()
     except UnicodeEncodeError as error:
         raise InputError(
-            f"line {number}: {line[error.start]!a} is no character. Was the text decoded in the wrong encoding?"
+            f"line {number}: {line[error.start]!a} is no character. Was it decoded in the wrong encoding?"
         ) from None

@@ -30,7 +30,34 @@ def check_parallel(first: str, first_lines: int, second: str, second_lines: int)
         )
 
 
-def check_two_files(source: FilePath, target: FilePath) -> None:
+def read_sides(
+    source: FilePath, target: FilePath | None, encoding: str, blank: Collection[str], sides: Sides
+) -> list[Text]:
+    """The source and the target as `Corpus.read` reads them, even if their numbers of lines differ."""
+    if target is None:
+        pairs = chain.from_iterable(read_pair_blocks(source, encoding, sides))
+        return _without(blank, *_unzipped(pairs, name_of(source)))
+    _check_two_files(source, target)
+    texts = (Text.from_lines(read_lines(path, encoding), name_of(path)) for path in (source, target))
+    return _without(blank, *texts)
+
+
+def _unzipped(pairs: Iterable[Sequence[str]], name: str) -> list[Text]:
+    both = Text.from_lines(chain.from_iterable(pairs), name)
+    return [both.take(np.arange(side, len(both), 2)).compact() for side in (0, 1)]
+
+
+def _without(blank: Collection[str], *texts: Text) -> list[Text]:
+    words = Text.from_lines([blank] if isinstance(blank, str) else blank).vocabulary.index
+
+    def clear(text: Text) -> Text:
+        is_blank = (text.count(words.__contains__) == 1) & (text.lengths == 1)
+        return Text(text.ids.keep(~is_blank[text.ids.owners]), text.vocabulary)
+
+    return [clear(text) if words else text for text in texts]
+
+
+def _check_two_files(source: FilePath, target: FilePath) -> None:
     """Refuse files that can't be the two sides of a corpus."""
     for path in source, target:
         if suffix_of(path) == ".tmx":
@@ -40,7 +67,7 @@ def check_two_files(source: FilePath, target: FilePath) -> None:
 
 
 def _zipped(source: FilePath, target: FilePath, encoding: str) -> Iterator[list[Pair]]:
-    check_two_files(source, target)
+    _check_two_files(source, target)
     done, blocks, targets = 0, read_blocks(source, encoding), read_lines(target, encoding)
     for lines in blocks:
         if len(pairs := list(zip(lines, targets))) < len(lines):
@@ -87,15 +114,10 @@ class Corpus:
         A sentence that is just one of the `blank` words, such as `<range>`, counts as empty. `sides` picks
         two languages or columns out of a file that has more.
         """
-        if target is None:
-            pairs = chain.from_iterable(read_pair_blocks(source, encoding, sides))
-            return cls._of(pairs, name_of(source))._without(blank)
-        check_two_files(source, target)
-        first, second = (
-            Text.from_lines(read_lines(path, encoding), name_of(path)) for path in (source, target)
-        )
-        check_parallel(name_of(source), len(first), name_of(target), len(second))
-        return cls(first, second)._without(blank)
+        first, second = read_sides(source, target, encoding, blank, sides)
+        if target is not None:
+            check_parallel(name_of(source), len(first), name_of(target), len(second))
+        return cls(first, second)
 
     @classmethod
     def stream(
@@ -111,26 +133,12 @@ class Corpus:
         blocks = (
             read_pair_blocks(source, encoding, sides) if target is None else _zipped(source, target, encoding)
         )
-        return (cls._of(pairs, name_of(source))._without(blank) for pairs in blocks)
+        return (cls(*_without(blank, *_unzipped(pairs, name_of(source)))) for pairs in blocks)
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> Corpus:
         """Make a corpus of (sentence, translation) strings."""
-        return cls._of(map(_checked, items_of(pairs, "pairs of strings"), count(1)), "The corpus")
-
-    @classmethod
-    def _of(cls, pairs: Iterable[Sequence[str]], name: str) -> Corpus:
-        both = Text.from_lines(chain.from_iterable(pairs), name)
-        return cls(*(both.take(np.arange(side, len(both), 2)).compact() for side in (0, 1)))
-
-    def _without(self, blank: Collection[str]) -> Corpus:
-        words = Text.from_lines([blank] if isinstance(blank, str) else blank).vocabulary.index
-
-        def clear(text: Text) -> Text:
-            is_blank = (text.count(words.__contains__) == 1) & (text.lengths == 1)
-            return Text(text.ids.keep(~is_blank[text.ids.owners]), text.vocabulary)
-
-        return Corpus(clear(self.source), clear(self.target)) if blank else self
+        return cls(*_unzipped(map(_checked, items_of(pairs, "pairs of strings"), count(1)), "The corpus"))
 
     def __len__(self) -> int:
         return len(self.source)

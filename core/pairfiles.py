@@ -1,6 +1,6 @@
 """Pairs in one file: `source ||| target` lines, tables with tabs or commas, and translation memories.
 
-Every line, row or unit gives a pair, so that numbers never shift. A blank line or a header gives an empty one.
+Each line, row or unit gives a pair, so numbers never shift. A blank line or a header gives an empty one.
 """
 
 from __future__ import annotations
@@ -92,7 +92,7 @@ def _joined(blocks: Iterable[list[str]], name: str, done: int) -> Iterator[list[
 
 
 def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool) -> Iterator[list[list[str]]]:
-    """Spreadsheets put some cells in quotes, and other tools none, so a quote never hides a tab or a line end.
+    """Spreadsheets quote some cells and other tools none, so a quote never hides a tab or a line end.
 
     A cell of prose may be a quotation, so it loses its quotes only if those inside it are doubled.
     """

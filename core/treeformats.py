@@ -134,7 +134,8 @@ def _balanced(lines: Numbered, name: str) -> Iterator[tuple[int, str]]:
         first, opened = first if block else number, line.count("(")
         if depth + opened > DEEPEST_TREE and depth + _deepest(line) > DEEPEST_TREE:
             raise InputError(
-                f"{name}, line {first}: a tree may be at most {DEEPEST_TREE} levels deep. Is a bracket left open?"
+                f"{name}, line {first}: a tree may be at most {DEEPEST_TREE} levels deep. "
+                "Is a bracket left open?"
             )
         depth += opened - line.count(")")
         if depth < 0:
