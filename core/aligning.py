@@ -10,24 +10,26 @@ import attrs
 import numpy as np
 
 from phraseloom import modelfolder
+from phraseloom.arguments import check_line
 from phraseloom.arrays import Array, offsets_of
 from phraseloom.cache import StageCache
 from phraseloom.console import notice
 from phraseloom.corpus import Corpus, LeftOut
+from phraseloom.defaults import PRIOR_WEIGHT
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
 from phraseloom.hooks import Aligner, Learned, Parser, Segmenter, Symmetriser
 from phraseloom.links import Alignment, Links
 from phraseloom.pipeline import Pipeline
 from phraseloom.priors import Priors, link_entries
-from phraseloom.segmenting import Chain
+from phraseloom.segmenting import Chain, link_mover
 from phraseloom.text import Text, Vocabulary
 from phraseloom.trainer import Trainer
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
 from phraseloom.workers import Workers, shards
 
 UNALIGNED_SCORE = -100.0
 """The score of a pair that is empty on a side or too long: low enough for any filter to drop it."""
-PRIOR_WEIGHT = 3.0
 _CELLS_PER_SHARD = 500_000
 
 
@@ -56,16 +58,20 @@ class Aligned:
 
     def in_words(self, words: Corpus, chains: Sequence[Chain]) -> Aligned:
         """The same links between the words that each side's segmenters made the units of."""
-        sides = (words.source, self.corpus.source), (words.target, self.corpus.target)
-        owners = [chain.words_of(units, text) for chain, (text, units) in zip(chains, sides)]
-
-        def move(links: Links) -> Links:
-            source, target = (side[places] for side, places in zip(owners, links.tokens(self.corpus)))
-            return (
-                attrs.evolve(links, source=source, target=target).keep((source >= 0) & (target >= 0)).tidied()
-            )
-
+        move = link_mover(self.corpus, words, chains)
         return Aligned(words, move(self.links), move(self.forward), move(self.reverse), self.scores)
+
+    def ungrouped(self, chains: Sequence[Chain]) -> Aligned:
+        """The same links, given to each member of any unit that a segmenter made of several."""
+        source, target = (chain.grouping() for chain in chains)
+        if not source.segmenters and not target.segmenters:
+            return self
+        members = Corpus(source.join(self.corpus.source), target.join(self.corpus.target))
+        return self.in_words(members, [source, target])
+
+
+def _chains(pipeline: Pipeline, parts: Mapping[str, Learned]) -> list[Chain]:
+    return [Chain.of(pipeline.of_kind(Segmenter), parts, side) for side in ("source", "target")]
 
 
 def aligning_part(pipeline: Pipeline) -> Pipeline:
@@ -118,8 +124,7 @@ class WordAligner:
         fewer, more = sorted(len(text.ids.values) for text in (units.source, units.target))
         if more > 4 * fewer:
             notice("One side has far fewer words. If it is written without spaces, add --with words --text.")
-        entries = Corpus.from_pairs(dictionary)
-        entries = Corpus(training.split_source(entries.source), training.split_target(entries.target))
+        entries = training.split_phrases(Corpus.from_pairs(dictionary))
         known = [(entries, link_entries(entries))]
         if known_links is not None:
             known_links.check(units, "known_links")
@@ -127,7 +132,8 @@ class WordAligner:
         training = trainer.align(
             attrs.evolve(training, priors=Priors.of(known, training.corpus, prior_weight))
         )
-        aligned = Aligned.of(units, rows, training.alignment, training.links)
+        chains = _chains(pipeline, trainer.learned)
+        aligned = Aligned.of(units, rows, training.alignment, training.links).ungrouped(chains)
         return cls(
             pipeline,
             trainer.learned,
@@ -148,9 +154,8 @@ class WordAligner:
         else:
             words = saved.parts[modelfolder.WORDS]["source"], saved.parts[modelfolder.WORDS]["target"]
         parts = {name: saved.parts.get(name, {}) for name in pipeline.plugins}
-        counts_words = bool(table and pipeline.of_kind(Segmenter)) or saved.parts.get(
-            modelfolder.WORDS, {}
-        ).get("counted", False)
+        has_units = pipeline.of_kind(Segmenter) or pipeline.of_kind(Parser)
+        counts_words = bool(has_units) if table else saved.parts[modelfolder.WORDS].get("counted", False)
         return cls(pipeline, parts, *words, counts_words=counts_words)
 
     def save(self, path: FilePath) -> None:
@@ -167,7 +172,8 @@ class WordAligner:
     @property
     def learned(self) -> Learned:
         """What the aligner plugin learned."""
-        return self._stages[1]
+        (name,) = self.pipeline.of_kind(Aligner)
+        return self.parts[name]
 
     def using(self, pipeline: Pipeline) -> WordAligner:
         """This aligner with another symmetriser or `max_length`. Anything else is refused."""
@@ -176,15 +182,21 @@ class WordAligner:
             raise PipelineError("A trained aligner can change only its symmetriser.")
         return attrs.evolve(self, pipeline=pipeline, trained_on=None)
 
-    def align(self, source: str, target: str) -> list[tuple[int, int]]:
-        """The (source position, target position) links of one pair."""
-        plugin, learned, symmetriser, chains = self._stages
-        pair = Corpus(Text.from_line(source, self.source_words), Text.from_line(target, self.target_words))
-        if chains[0].segmenters or not all(
-            0 < len(t.ids.values) <= self.pipeline.max_length for t in (pair.source, pair.target)
-        ):
-            return self.align_corpus(Corpus.from_pairs([(source, target)]), jobs=1).links[0]
-        return symmetriser.combine(plugin.align(learned, pair), pair)[0]
+    def align(self, source: str | Tree, target: str | Tree) -> list[tuple[int, int]]:
+        """The (source position, target position) links of one pair, each side of it a line or a tree."""
+        plugin, prepared, symmetriser, _ = self._stages
+        for side in source, target:
+            if not isinstance(side, Tree):
+                check_line(side, 1)
+        if self._takes_words and isinstance(source, str) and isinstance(target, str):
+            texts = Text.from_line(source, self.source_words), Text.from_line(target, self.target_words)
+            if all(0 < len(text.ids.values) <= self.pipeline.max_length for text in texts):
+                return symmetriser.combine(plugin.align(prepared, pair := Corpus(*texts)), pair)[0]
+        lines = Corpus(
+            *(Text.from_lines([side if isinstance(side, str) else ""]) for side in (source, target))
+        )
+        trees = (None if isinstance(side, str) else Trees.of([side]) for side in (source, target))
+        return self.align_corpus(lines.with_trees(*trees), jobs=1).links[0]
 
     def align_corpus(self, corpus: Corpus, *, jobs: int | None = None) -> Aligned:
         """The links and scores of any number of pairs."""
@@ -196,28 +208,50 @@ class WordAligner:
         with LeftOut() as left_out:
             for block in blocks:
                 aligned = self._align(block, Workers(jobs), left_out)
-                yield aligned.in_words(block, self._stages[3]) if self.counts_words else aligned
+                chains = self._stages[3]
+                yield aligned.in_words(block, chains) if self.counts_words else aligned.ungrouped(chains)
 
     def _align(self, corpus: Corpus, workers: Workers, left_out: LeftOut) -> Aligned:
-        plugin, learned, symmetriser, (source, target) = self._stages
-        units = Corpus(source.split(corpus.source), target.split(corpus.target))
+        plugin, prepared, symmetriser, _ = self._stages
+        units = self._in_units(corpus)
         rows = units.usable(self.pipeline.max_length, left_out)
-        usable = Corpus(units.source.within(self.source_words), units.target.within(self.target_words)).take(
-            rows
-        )
+        source, target = units.source.within(self.source_words), units.target.within(self.target_words)
+        usable = attrs.evolve(units, source=source, target=target).take(rows)
 
         def align(shard: range) -> tuple[Alignment, Links]:
-            alignment = plugin.align(learned, usable.take(shard))
+            alignment = plugin.align(prepared, usable.take(shard))
             return alignment, symmetriser.combine(alignment, usable.take(shard))
 
         cells = usable.source.lengths * usable.target.lengths
         alignments, links = zip(*workers.map(align, shards(cells, _CELLS_PER_SHARD)))
         return Aligned.of(units, rows, Alignment.concatenate(alignments), Links.concatenate(links))
 
+    def _in_units(self, corpus: Corpus) -> Corpus:
+        """Parse and segment text as in training. A side that is segmented loses its trees."""
+        plugin, _, _, (source, target) = self._stages
+        for parser in self.pipeline.of_kind(Parser).values():
+            if corpus.source_trees is None:
+                corpus = corpus.with_trees(parser.parse(corpus.source.lines()))
+        units = Corpus(
+            source.split(corpus.source),
+            target.split(corpus.target),
+            None if source.segmenters else corpus.source_trees,
+            None if target.segmenters else corpus.target_trees,
+        )
+        for need in SOURCE_TREES, TARGET_TREES:
+            if need in plugin.needs and need not in units.provides:
+                raise PipelineError(f"This aligner needs {need}. Give --{need.replace(' ', '-')}.")
+        return units
+
+    @cached_property
+    def _takes_words(self) -> bool:
+        """Whether a pair of lines goes to the plugin as it is."""
+        prepares = self.pipeline.of_kind(Segmenter) or self.pipeline.of_kind(Parser)
+        return not prepares and {SOURCE_TREES, TARGET_TREES}.isdisjoint(self._stages[0].needs)
+
     @cached_property
     def _stages(self) -> tuple[Aligner, Learned, Symmetriser, list[Chain]]:
         ((name, plugin),) = self.pipeline.of_kind(Aligner).items()
-        chains = [
-            Chain.of(self.pipeline.of_kind(Segmenter), self.parts, side) for side in ("source", "target")
-        ]
-        return plugin, self.parts[name], self.pipeline.symmetriser(), chains
+        chains = _chains(self.pipeline, self.parts)
+        used = [other for other in self.pipeline.plugins.values() if isinstance(other, plugin.uses)]
+        return plugin, plugin.prepare(self.parts[name], used), self.pipeline.symmetriser(), chains

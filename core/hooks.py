@@ -368,6 +368,8 @@ class Metric(Plugin):
 
     kind = "metric"
     lower_is_better: ClassVar[bool] = False
+    judges_links: ClassVar[bool] = False
+    """Whether it judges word links. Its references are then gold links and, if known, both sides' text."""
 
     weight: float = attrs.field(default=1.0, validator=attrs.validators.ge(0))
 

@@ -46,6 +46,11 @@ SPECIAL = {
     ),
     "dictionary-phrases": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
     "dictionary-match": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
+    "structural": lambda folder: (
+        {"keep": 0.8},
+        {"pipeline": Pipeline.preset().add("substring-cooccurrence").add("flexible-match")},
+    ),
+    "character-f": lambda folder: ({}, {"corpus": links_as_text()}),
     "aer": lambda folder: ({}, {"corpus": links_as_text()}),
 }
 

@@ -11,8 +11,9 @@ import typer
 
 from phraseloom.cli import flags
 from phraseloom.console import progress_bars
+from phraseloom.defaults import PRIOR_WEIGHT
 from phraseloom.errors import PhraseloomError
-from phraseloom.files import name_of, read_lines
+from phraseloom.files import name_of, read_blocks, read_lines
 
 if TYPE_CHECKING:
     from phraseloom.aligning import Aligned
@@ -25,12 +26,8 @@ class Direction(StrEnum):
 
 
 def align(
-    source: Annotated[
-        Path, typer.Argument(metavar="SOURCE", help="Tokenised text, or `source ||| target` lines.")
-    ],
-    target: Annotated[
-        Path | None, typer.Argument(metavar="[TARGET]", help="Its translation, line for line.")
-    ] = None,
+    source: flags.Source,
+    target: flags.Target = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trained aligner.")] = None,
     model: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Use a saved aligner or model; don't train.")
@@ -51,7 +48,7 @@ def align(
     ] = None,
     prior_weight: Annotated[
         float, typer.Option(metavar="N", min=0, max=1e6, help="Links that an entry counts as.")
-    ] = 3,
+    ] = PRIOR_WEIGHT,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page of alignment grids.")
     ] = None,
@@ -65,6 +62,9 @@ def align(
     set_: flags.Set = None,
     tokenized: Annotated[bool, typer.Option("--tokenized", hidden=True)] = False,
     max_length: flags.MaxLength = None,
+    source_trees: flags.SourceTrees = None,
+    target_trees: flags.TargetTrees = None,
+    sides: flags.Sides = None,
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
@@ -74,12 +74,13 @@ def align(
     """Link the words of parallel text, a line for each pair."""
     from phraseloom import grids, modelfolder
     from phraseloom.aligning import WordAligner, aligning_part
-    from phraseloom.corpus import Corpus
+    from phraseloom.corpus import Corpus, check_parallel
     from phraseloom.folders import check_file
     from phraseloom.hooks import Aligner, Segmenter
     from phraseloom.pharaoh import parse_links
     from phraseloom.pipeline import Pipeline, presets
     from phraseloom.priors import read_pairs
+    from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
     if model and (save or dictionary or known_links or pipeline != "align"):
         raise PhraseloomError("--save, --pipeline and priors are for training, which --model skips.")
@@ -94,19 +95,24 @@ def align(
     if not aligner and (tokenized or pipeline in presets()):
         plugins = plugins.tokenized()
     plugins = flags.changed(plugins, with_, without, set_).with_max_length(max_length)
-    plugins = aligning_part(plugins) if aligner else plugins  # A model may need a feature's file to load.
-    for name in plugins.plugins.keys() - aligning_part(plugins).plugins.keys():
-        raise PhraseloomError(f"'{name}' takes no part in alignment.")
+    plugins = aligning_part(plugins)
+    for name in with_ or ():
+        if name not in plugins.plugins and not aligner:  # A model may need a feature's file to load.
+            raise PhraseloomError(f"'{name}' takes no part in alignment.")
 
-    if aligner and not html:
-        blocks = Corpus.stream(source, target, encoding=encoding, blank=blank or ())
+    if aligner and not (html or source_trees or target_trees):
+        if target and source.is_file() and target.is_file():  # A pipe can be read only once.
+            first, second = (sum(map(len, read_blocks(path, encoding))) for path in (source, target))
+            check_parallel(name_of(source), first, name_of(target), second)
+        blocks = Corpus.stream(source, target, encoding=encoding, blank=blank or (), sides=sides)
         for aligned in aligner.using(plugins).stream(blocks, jobs=jobs):
             _print(aligned, direction, scores, link_scores, text)
         return
 
     if not aligner:
-        plugins.check([Aligner])
-    corpus = Corpus.read(source, target, encoding=encoding, blank=blank or ())
+        plugins.check([Aligner], [SOURCE_TREES] * bool(source_trees) + [TARGET_TREES] * bool(target_trees))
+    corpus = Corpus.read(source, target, encoding=encoding, blank=blank or (), sides=sides)
+    corpus = corpus.with_trees(source_trees, target_trees, encoding=encoding)
     counted = None if plugins.of_kind(Segmenter) else corpus  # Links over units are checked once those exist.
     known, overlay = (
         None

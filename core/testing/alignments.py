@@ -11,7 +11,7 @@ from phraseloom.errors import PipelineError
 from phraseloom.hooks import Aligner, Extractor, Symmetriser
 from phraseloom.links import POSITION, Alignment, Links
 from phraseloom.table import BOX, Occurrences
-from phraseloom.testing.samples import UNKNOWN
+from phraseloom.testing.samples import UNKNOWN, RandomTrees
 from phraseloom.testing.trial import Trial, close, is_array
 
 _BY_ITSELF = "a pair's links depend on the pairs beside it, or on whether `learned` was saved."
@@ -26,16 +26,27 @@ def check_aligner(trial: Trial[Aligner]) -> None:
     _check_alignment(trial, alignment, corpus)
     trial.require(isinstance(plugin.symmetriser(), Symmetriser), "symmetriser must give a Symmetriser.")
 
+    with trial.doing("trusted"):
+        rows = plugin.trusted(alignment.scores)
+    trial.require(
+        rows is None or (len(rows) and np.array_equal(rows, np.intersect1d(rows, range(len(corpus))))),
+        "trusted must give None, or one or more of the corpus's rows in ascending order.",
+        gave=rows,
+    )
+
     new, learned = _new_text(corpus), trial.reloaded(fresh)
+    used = [other for other in trainings[1].plugins if isinstance(other, plugin.uses)]
     with trial.doing("aligning new text, with words that are numbered past the vocabularies,"):
         try:
-            together = plugin.align(fresh, new)
+            together = plugin.align(plugin.prepare(fresh, used), new)
         except PipelineError:  # It says that it knows only its training corpus.
             return
     _check_alignment(trial, together, new)
+    with trial.doing("prepare"):
+        prepared = plugin.prepare(learned, used)
     for row in range(len(new)):
         with trial.doing(f"aligning {_pair(new, row)}"), trial.keeping("`learned`", learned):
-            alone = plugin.align(learned, new.take(range(row, row + 1)))
+            alone = plugin.align(prepared, new.take(range(row, row + 1)))
         for first, second in (alone.forward, together.forward), (alone.reverse, together.reverse):
             trial.require(
                 first[0] == second[row],
@@ -120,7 +131,12 @@ def _new_text(corpus: Corpus) -> Corpus:
         (UNKNOWN, f"{targets[-1]} {UNKNOWN}"),
     ]
     new = Corpus.from_pairs(pairs)
-    return Corpus(new.source.within(corpus.source.vocabulary), new.target.within(corpus.target.vocabulary))
+    return Corpus(
+        new.source.within(corpus.source.vocabulary),
+        new.target.within(corpus.target.vocabulary),
+        corpus.source_trees and RandomTrees().parse(new.source.lines()),
+        corpus.target_trees and RandomTrees().parse(new.target.lines()),
+    )
 
 
 def _check_alignment(trial: Trial[Aligner], alignment: Alignment, corpus: Corpus) -> None:

@@ -28,8 +28,10 @@ def check_metric(trial: Trial[Metric]) -> None:
     outputs = [output for outputs in zip(right, wrong) for output in (*outputs, "")]
     sentences = np.repeat(np.arange(len(right), dtype=np.int32), 3)
 
+    given = [references] * (3 if metric.judges_links else 1)  # Lines of links stand in for their text.
+
     def statistics(outputs: Sequence[str], sentences: Array) -> Array:
-        rows = metric.statistics(Text.from_lines(outputs), sentences, [references])
+        rows = metric.statistics(Text.from_lines(outputs), sentences, given)
         trial.require(
             is_array(rows, (len(outputs), *np.shape(rows)[-1:])),
             f"statistics must give an array with a row of finite numbers for each output ({len(outputs)}).",

@@ -1,0 +1,1 @@
+"""Aligning the phrases of two dependency trees (Nakazawa, Yu and Kurohashi 2007)."""

@@ -1,0 +1,144 @@
+"""Candidates from Japanese words that sound like words in Latin letters."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import jaconv
+import numpy as np
+
+from phraseloom.api import Array, Corpus, Learned, PipelineError, Records
+from phraseloom.plugins.aligners.structural.hooks import MATCH, CandidateFinder
+from phraseloom.plugins.aligners.structural.runs import lengthened, matching, spelled, swapped
+
+_KANJI = re.compile("[々\u3400-\u9fff]")
+_KANA = re.compile("[ぁ-ゖァ-ヺ][ぁ-ゖァ-ヺー]*")
+_KATAKANA = re.compile("[ァ-ヺ][ァ-ヺー]+")
+_LONGEST = 3
+_SKELETON = [
+    *[("ph", "f"), ("th", "s"), ("ch", "C"), ("sh", "S"), ("c(?=[eiy])", "s"), ("x", "ks"), ("[cq]", "k")],
+    *[("l", "r"), ("v", "b"), ("z", "s"), ("m", "n"), ("[aeiouy]", ""), (r"(.)\1+", r"\1")],
+]
+_NAME = [
+    *[("sh|j|z|sy|jy|zy", "s"), ("t?ch|ts|d|ty", "t"), ("g", "k"), ("m(?=[bpm])", "n"), ("[bpf]", "h")],
+    *[("ou|oh(?![aeiouy])", "o"), (r"(.)\1+", r"\1")],
+]
+"""What varies between romanisations of one name: the system, voicing in compounds, and length."""
+
+
+@attrs.frozen(kw_only=True)
+class Transliteration(CandidateFinder):
+    """Finds loanwords in katakana, and Japanese names in Latin letters: ローズワイン and rose wine, 新宿 and Shinjuku.
+
+    Either side may be the Japanese one. A name must match one of its readings, apart from voicing and the
+    length of sounds. A loanword need only be similar, in its letters and in its consonants.
+
+    threshold: The least similarity of a loanword.
+    readings: How many analyses of a word in kanji are tried. They need the extra `japanese`; 0 skips kanji.
+    """
+
+    threshold: float = attrs.field(default=0.55, validator=[attrs.validators.ge(0), attrs.validators.le(1)])
+    readings: int = attrs.field(default=8, validator=[attrs.validators.ge(0), attrs.validators.le(16)])
+
+    def find(self, learned: Learned, corpus: Corpus) -> Records:
+        return np.concatenate([self._one_way(corpus), swapped(self._one_way(corpus.swapped()))])
+
+    def _one_way(self, corpus: Corpus) -> Records:
+        return np.concatenate([self._names(corpus), np.fromiter(self._loanwords(corpus), MATCH)])
+
+    def _names(self, corpus: Corpus) -> Records:
+        target = spelled(corpus.target, lambda word: map(_name, [word, *word.split("-")]))
+        if not len(target):
+            return np.empty(0, MATCH)
+        source = spelled(corpus.source, lambda word: _readings(word, self.readings))
+        source = lengthened(source, corpus.source, _LONGEST)
+        source["confidence"] = np.minimum((source["letters"] - 1) / 4, 1)  # Short ones match by chance.
+        return matching(corpus, source, lengthened(target, corpus.target, 2))
+
+    def _loanwords(self, corpus: Corpus) -> Iterator[tuple[int, int, int, int, int, float]]:
+        source = corpus.source.compact()
+        for pair in np.flatnonzero(source.count(_KATAKANA.fullmatch)).tolist():
+            ours = _runs([_romanised(word) if _KATAKANA.fullmatch(word) else "" for word in source[pair]])
+            theirs = _runs(list(map(_latin, corpus.target[pair])))
+            scores = similarities(list(ours.values()), list(theirs.values()))
+            spans, others, taken = list(ours), list(theirs), list[tuple[int, int, int, int]]()
+            rows, columns = np.nonzero(scores >= self.threshold)
+            for best in np.argsort(-scores[rows, columns], kind="stable"):
+                a, b, c, d = *spans[rows[best]], *others[columns[best]]
+                if not any(
+                    a < end and start < b and c < last and first < d for start, end, first, last in taken
+                ):
+                    taken.append((a, b, c, d))
+                    yield pair, a, b, c, d, scores[rows[best], columns[best]]
+
+
+def similarities(first: Sequence[str], second: Sequence[str]) -> Array:
+    """For each two strings, the mean of how alike they are and how alike their consonants are."""
+    from rapidfuzz.distance.Levenshtein import normalized_similarity
+    from rapidfuzz.process import cdist
+
+    letters = cdist(first, second, scorer=normalized_similarity)
+    sounds = cdist(list(map(_skeleton, first)), list(map(_skeleton, second)), scorer=normalized_similarity)
+    return np.asarray((letters + sounds) / 2)
+
+
+def _runs(words: Sequence[str]) -> dict[tuple[int, int], str]:
+    """The letters of each short span that has no empty word."""
+    return {
+        (start, end): "".join(words[start:end])
+        for start in range(len(words))
+        for end in range(start + 1, min(start + _LONGEST, len(words)) + 1)
+        if all(words[start:end])
+    }
+
+
+def _rewritten(text: str, rules: Sequence[tuple[str, str]]) -> str:
+    for pattern, replacement in rules:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+@functools.lru_cache(1 << 16)
+def _skeleton(letters: str) -> str:
+    return _rewritten(letters, _SKELETON)
+
+
+@functools.lru_cache(1 << 16)
+def _latin(word: str) -> str:
+    """A word's Latin letters, without accents."""
+    return re.sub("[^a-z]", "", unicodedata.normalize("NFKD", word).casefold())
+
+
+@functools.lru_cache(1 << 16)
+def _name(word: str) -> str:
+    return _rewritten(_latin(word), _NAME)
+
+
+def _romanised(kana: str) -> str:
+    return _latin(jaconv.kata2alphabet(jaconv.hira2kata(kana)).replace("xtsu", ""))
+
+
+@functools.lru_cache(1 << 16)
+def _readings(word: str, most: int) -> list[str]:
+    ways = _tagger().nbest(word, most).split() if most and _KANJI.search(word) else [word]
+    return [_name(_romanised(way)) for way in dict.fromkeys(ways) if _KANA.fullmatch(way)]
+
+
+@functools.cache
+def _tagger() -> Any:
+    """MeCab, set to write each analysis of a word as a line of katakana."""
+    try:
+        import fugashi
+        import unidic_lite
+    except ImportError:
+        raise PipelineError(
+            "transliteration reads kanji with the extra `japanese`: pip install 'phraseloom[japanese]', "
+            "or --set transliteration.readings=0"
+        ) from None
+    folder = unidic_lite.DICDIR
+    return fugashi.GenericTagger(rf'-d "{folder}" -r "{folder}/mecabrc" -O "" -F %f[17] -U %m -E \\n')
