@@ -30,7 +30,7 @@ from phraseloom.hooks import (
 from phraseloom.lookup import Index
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
-from phraseloom.segmenting import Chain
+from phraseloom.segmenting import Chain, in_order
 from phraseloom.summary import Stage, Summary
 from phraseloom.table import Occurrences, Phrases
 from phraseloom.training import Training
@@ -117,7 +117,7 @@ class Trainer:
     def segment(self, corpus: Corpus) -> Corpus:
         """Train the segmenters, and return the corpus in units."""
         self.key = key_of(corpus)
-        for name, plugin in self.pipeline.of_kind(Segmenter).items():
+        for name, plugin in in_order(self.pipeline.of_kind(Segmenter)).items():
             self.key = self._key(plugin)
             self.learned[name], corpus = self._run(name, self.key, _segment, plugin, corpus)
         return corpus
@@ -129,15 +129,15 @@ class Trainer:
             raise InputError("The corpus has no pair to train on.")
         self.key = key_of(self.key, rows, self.seed)
         segmenters = self.pipeline.of_kind(Segmenter)
-        source, target = (Chain.of(segmenters, self.learned, side).split for side in ("source", "target"))
+        source, target = (Chain.of(segmenters, self.learned, side) for side in ("source", "target"))
         plugins = tuple(self.pipeline.plugins.values())
         return Training(
             corpus,
             self.workers,
             self.seed,
             plugins,
-            source,
-            target,
+            lambda terms: Corpus(source.split_phrases(terms.source), target.split_phrases(terms.target)),
+            target.split,
             learned=dict(self.learned),
             lines=rows,
             line_count=len(units),

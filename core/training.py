@@ -23,7 +23,7 @@ from phraseloom.workers import Workers
 T = TypeVar("T")
 
 
-def _unchanged(text: Text) -> Text:
+def _unchanged(text: T) -> T:
     return text
 
 
@@ -35,8 +35,8 @@ class Training:
     workers: Workers = attrs.Factory(Workers)
     seed: int = 0
     plugins: Sequence[Plugin] = ()
-    split_source: Callable[[Text], Text] = _unchanged  # segments more text, as the corpus was segmented
-    split_target: Callable[[Text], Text] = _unchanged
+    split_phrases: Callable[[Corpus], Corpus] = _unchanged  # segments terms, as if in mid-sentence
+    split_target: Callable[[Text], Text] = _unchanged  # segments more sentences, as the corpus was segmented
     learned: Mapping[str, Learned] = attrs.Factory(dict)  # by the plugins of earlier stages, by name
     priors: Priors = attrs.Factory(Priors.none)
     lines: Array = attrs.Factory(lambda self: np.arange(len(self.corpus)), takes_self=True)

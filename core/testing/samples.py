@@ -12,7 +12,7 @@ from phraseloom.corpus import Corpus
 from phraseloom.hooks import Parser
 from phraseloom.pipeline import Pipeline
 from phraseloom.text import Text
-from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
+from phraseloom.trees import SOURCE_TREES, TARGET_TREES, TREES, Tree, Trees
 
 UNKNOWN = "zxqv"
 """A word that no corpus has."""
@@ -75,7 +75,7 @@ def _random_tree(words: list[str]) -> Tree:
 
 def with_parser(pipeline: Pipeline) -> Pipeline:
     """A pipeline that takes plain lines even if it needs trees, whose words no segmenter may change."""
-    if _needs(pipeline, SOURCE_TREES) and not pipeline.of_kind(Parser):
+    if (_needs(pipeline, SOURCE_TREES) or _needs(pipeline, TREES)) and not pipeline.of_kind(Parser):
         pipeline = pipeline.add(RandomTrees)
     return pipeline.tokenized() if pipeline.of_kind(Parser) or _needs(pipeline, TARGET_TREES) else pipeline
 

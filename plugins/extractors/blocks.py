@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
-from phraseloom.api import BOX, POSITION, Array, Corpus, Int, Links, Ragged, Record, kernel
+from phraseloom.api import BOX, POSITION, Array, Corpus, Int, Links, Ragged, Record, Workers, kernel, shards
 
 WORD = np.dtype([("first", POSITION), ("last", POSITION), ("before", POSITION), ("after", POSITION)])
 """How a word is linked.
@@ -16,6 +18,25 @@ WORD = np.dtype([("first", POSITION), ("last", POSITION), ("before", POSITION), 
 """
 
 UNLINKED = int(np.iinfo(POSITION).max)
+
+
+def length_option(default: int) -> int:
+    """The field for a limit on the words of a phrase."""
+    return attrs.field(default=default, validator=[attrs.validators.ge(1), attrs.validators.le(UNLINKED)])
+
+
+def find_boxes(
+    find: Callable[[Corpus, Links], Array], corpus: Corpus, links: Links, workers: Workers
+) -> Array:
+    """All the boxes that a function finds in each shard of a corpus."""
+
+    def work(shard: range) -> Array:
+        boxes = find(corpus.take(shard), links.take(shard))
+        boxes["sentence"] += shard.start
+        return boxes
+
+    parts = shards(corpus.source.lengths * corpus.target.lengths, 1 << 20)
+    return np.concatenate(list(workers.map(work, parts, "Extracting phrases")))
 
 
 class Linked(NamedTuple):

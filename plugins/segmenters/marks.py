@@ -13,8 +13,12 @@ SPACE = "▁"
 SMALL = "￬"
 """A unit by itself: the sentence that starts here has no capital."""
 
-_CODES = {" ": SPACE, GLUE: "￮1", SPACE: "￮2", SMALL: "￮3", "￮": "￮4"}  # No accent composes with a digit.
-_CHARACTERS = {code: character for character, code in _CODES.items()} | {GLUE: "", SMALL: ""}
+TIE = "‿"
+"""Inside a unit: it was made of the units on either side."""
+
+# No accent composes with a digit.
+_CODES = {" ": SPACE, GLUE: "￮1", SPACE: "￮2", SMALL: "￮3", "￮": "￮4", TIE: "￮5"}
+_CHARACTERS = {code: character for character, code in _CODES.items()} | {GLUE: "", SMALL: "", TIE: " "}
 _CHARACTER = re.compile("|".join(_CODES))
 _CODE = re.compile("|".join(_CHARACTERS))
 

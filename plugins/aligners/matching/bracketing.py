@@ -5,12 +5,10 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, Alignment, Array, Corpus, Learned, Links, Ragged, Training, counted, notice
-from phraseloom.plugins.aligners.matching.chart import INVERSION, parse
+from phraseloom.api import Alignment, Array, Corpus, Learned, Links, Training, counted, notice
+from phraseloom.plugins.aligners.matching.chart import parse
 from phraseloom.plugins.aligners.matching.competitive import link_greedily
 from phraseloom.plugins.aligners.matching.matcher import Matcher
-
-_BEAM = 3
 
 
 @attrs.frozen(kw_only=True)
@@ -24,7 +22,7 @@ class BilingualBracketing(Matcher):
     longest: The most words a side of a pair that is parsed. Longer pairs are linked competitively.
     """
 
-    beam: int = attrs.field(default=_BEAM, validator=[attrs.validators.ge(1), attrs.validators.le(100)])
+    beam: int = attrs.field(default=3, validator=[attrs.validators.ge(1), attrs.validators.le(100)])
     longest: int = attrs.field(default=60, validator=attrs.validators.ge(1))
 
     def train(self, training: Training) -> tuple[Learned, Alignment]:
@@ -39,7 +37,7 @@ class BilingualBracketing(Matcher):
         chosen = np.repeat(self._too_long(corpus), np.diff(gains.offsets))
         long, short = chosen.copy(), ~chosen
         chosen[long] = link_greedily(corpus, gains.keep(long))
-        chosen[short] = parse(corpus, gains.keep(short), self.beam).chosen
+        chosen[short] = parse(corpus, gains.keep(short), self.beam)
         return chosen
 
     def match_in_training(self, corpus: Corpus, gains: Links) -> Array:
@@ -47,21 +45,3 @@ class BilingualBracketing(Matcher):
 
     def _too_long(self, corpus: Corpus) -> Array:
         return np.asarray(np.maximum(corpus.source.lengths, corpus.target.lengths) > self.longest)
-
-
-def brackets(corpus: Corpus, links: Links) -> Array:
-    """The `BOX` of each inner node of a tree over each pair's links, by sentence and parents first.
-
-    A box reaches from a node's first link to its last, on each side. Links that no tree can explain, as other
-    aligners make, are left out as far as needed. Where several trees score the same, one is given.
-    """
-    gains = attrs.evolve(links, scores=np.full(len(links.scores), 1 - INVERSION, np.float32))
-    chosen, nodes = parse(corpus, gains, _BEAM)
-    leaves, (first, end) = links.keep(chosen), nodes.T
-    targets = Ragged(leaves.target, leaves.offsets).slices(first.copy(), end - first)
-    boxes = np.empty(len(nodes), BOX)
-    boxes["sentence"] = leaves.offsets.searchsorted(first, "right") - 1
-    boxes["source_start"], boxes["source_end"] = leaves.source[first], leaves.source[end - 1] + 1
-    boxes["target_start"] = np.minimum.reduceat(targets.values, targets.offsets[:-1])
-    boxes["target_end"] = np.maximum.reduceat(targets.values, targets.offsets[:-1]) + 1
-    return boxes

@@ -38,13 +38,6 @@ _ITEM = np.dtype(
 _NOTHING, _IS_LEAF = -1, -2
 
 
-class Parse(NamedTuple):
-    """The best tree of each pair."""
-
-    chosen: Array  # bool[links]: whether each link that was offered is a leaf
-    nodes: Array  # int64[nodes, 2]: the leaves under each node with two children, as a run of chosen links
-
-
 class _Chart(NamedTuple):
     """Items are laid out as their keys are: by their number of words, and then by their place in the beam."""
 
@@ -60,8 +53,8 @@ class _Chart(NamedTuple):
     stack: Array
 
 
-def parse(corpus: Corpus, gains: Links, beam: int) -> Parse:
-    """The best trees whose leaves are among some links, with gains above 0.
+def parse(corpus: Corpus, gains: Links, beam: int) -> Array:
+    """Whether each of some links, with gains above 0, is a leaf of the best tree that its pair's can make.
 
     Of each size, `beam` items are kept for each word of the longer side, since as many can be equally good.
     """
@@ -84,9 +77,9 @@ def parse(corpus: Corpus, gains: Links, beam: int) -> Parse:
         np.zeros((side, side), np.float32),
         np.empty(2 * side, np.int64),
     )
-    chosen, spans = np.zeros(len(leaves), np.bool_), np.empty((len(leaves), 2), np.int64)
-    count = _parse(Ragged(leaves, gains.offsets), source_starts, target_starts, chart, chosen, spans)
-    return Parse(chosen, sources[chosen].searchsorted(spans[:count]))
+    chosen = np.zeros(len(leaves), np.bool_)
+    _parse(Ragged(leaves, gains.offsets), source_starts, target_starts, chart, chosen)
+    return chosen
 
 
 def _rank(tokens: Array, offsets: Array) -> tuple[Array, Array]:
@@ -96,9 +89,8 @@ def _rank(tokens: Array, offsets: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _parse(leaves: Ragged, sources: Array, targets: Array, chart: _Chart, chosen: Array, spans: Array) -> int:
-    """Mark the leaves of each pair's tree, list the source spans of its nodes, and return their number."""
-    count = 0
+def _parse(leaves: Ragged, sources: Array, targets: Array, chart: _Chart, chosen: Array) -> None:
+    """Mark the leaves of each pair's tree."""
     for pair in range(len(leaves.offsets) - 1):
         start, stop = leaves.offsets[pair], leaves.offsets[pair + 1]
         lengths = sources[pair + 1] - sources[pair], targets[pair + 1] - targets[pair]
@@ -114,12 +106,7 @@ def _parse(leaves: Ragged, sources: Array, targets: Array, chart: _Chart, chosen
             depth += 1
             if item.second != _NOTHING:
                 chart.stack[depth] = item.second
-                spans[count, 0], spans[count, 1] = (
-                    sources[pair] + item.source[0],
-                    sources[pair] + item.source[1],
-                )
-                depth, count = depth + 1, count + 1
-    return count
+                depth += 1
 
 
 @kernel

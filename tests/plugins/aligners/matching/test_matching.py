@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from itertools import product
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from phraseloom.api import POSITION, Corpus, Links
-from phraseloom.plugins.aligners.matching.bracketing import BilingualBracketing, brackets
+from phraseloom.plugins.aligners.matching.bracketing import BilingualBracketing
 from phraseloom.plugins.aligners.matching.competitive import CompetitiveLinking
 from phraseloom.plugins.aligners.matching.flow import FlowNetwork
 from phraseloom.plugins.association import log_likelihood_ratio
@@ -135,21 +134,3 @@ def test_sixty_words_are_parsed_and_more_are_linked_competitively():
     inside_out = [*range(30, 60), 1, 3, 0, 2, *range(29, 3, -1)]
     parsed, longer = match(BilingualBracketing(), [permutation(inside_out), permutation([*inside_out, 60])])
     assert (len(parsed), len(longer)) == (59, 61)
-
-
-def test_brackets_are_the_inner_nodes():
-    links = Links.from_pairs([[], [(0, 0)], [(0, 4), (2, 0), (3, 2)]])
-    boxes = brackets(blank_corpus([(1, 1), (2, 2), (5, 6)]), links)
-    assert boxes.tolist() == [(2, 0, 4, 0, 5), (2, 2, 4, 0, 3)]
-    assert len(brackets(blank_corpus([(1, 1)]), Links.from_pairs([[]]))) == 0
-
-
-@given(grids)
-def test_brackets_form_a_binary_tree_of_consistent_phrases(matrices):
-    pairs = match(BilingualBracketing(), matrices)
-    boxes = brackets(blank_corpus(m.shape for m in matrices), Links.from_pairs(pairs))
-    for sentence, links in enumerate(pairs):
-        nodes = [box[1:] for box in boxes.tolist() if box[0] == sentence]
-        assert len(set(nodes)) == max(len(links) - 1, 0)
-        assert all((s <= i < t) == (u <= j < v) for (s, t, u, v), (i, j) in product(nodes, links))
-        assert not any(a[0] < b[0] < a[1] < b[1] for a, b in product(nodes, nodes))
