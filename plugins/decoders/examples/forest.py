@@ -7,23 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Batch, Learned, Ragged, runs
+from phraseloom.api import Array, Batch, Int, Learned, Ragged, Records, kernel, offsets_of, runs
 from phraseloom.plugins.extractors.tree_examples import order
 from phraseloom.plugins.extractors.tree_examples.examples import VALUES
 from phraseloom.plugins.extractors.tree_examples.fragments import SLOTS, fragments, surroundings
 from phraseloom.plugins.extractors.tree_examples.nodes import Nodes, find, mix
 
 WEIGHTS = {
-    "target-given-source": 0.1,
+    "target-given-source": 0.2,
     "source-given-target": 0.1,
-    "rarity": -0.1,
-    "size": 0.01,
-    "target-fragment": 0.1,
-    "slots": 0.0,
-    "other-relation": -0.1,
-    "other-slot": -0.1,
-    "lone-pairs": -0.5,
-    "joins": 0.0,
+    "rarity": -0.2,
+    "size": 0.02,
+    "dropped": -0.1,
+    "target-fragment": 0.2,
+    "slots": -0.4,
+    "other-relation": -0.2,
+    "other-slot": -0.2,
+    "lone-pairs": -1.0,
+    "joins": -0.4,
     "swaps": 0.0,
     "order": 0.5,
 }
@@ -78,29 +79,75 @@ def _examples(batch: Batch, nodes: Nodes, learned: Learned, start: Array, end: A
     found = fragments(nodes, batch.source.ids.values, learned["max_length"], everywhere, everywhere)
     found = found[(known := find(learned["patterns"], found["pattern"])) >= 0]
     matches = runs(known[known >= 0], np.searchsorted(learned["patterns"], found["pattern"], "right"))
-    found, example = found[matches.owners], matches.values
 
-    parts = learned["parts"].take(example)
-    owners, stored = parts.owners, parts.values
-    place = nodes.start[found["node"]][owners] + stored["place"]
-    for slot in found["slots"].T[::-1]:  # A slot has one place in a pattern, however many words it holds.
-        extra = np.where(slot < 0, 0, nodes.end[slot] - nodes.start[slot] - 1)
-        place += np.where(place > nodes.start[slot][owners], extra[owners], 0)
-    keys = mix(start, end - start, batch.targets.ids.hashes()[batch.options.pair])
-    ranked = np.argsort(keys, kind="stable")
-    option = find(keys[ranked], mix(place, stored["width"], stored["target"]))
-    is_slot = stored["slot"] >= 0
-    usable = np.flatnonzero(Ragged(~is_slot & (option < 0), parts.offsets).sums() == 0)
-    parts = Ragged(np.where(is_slot, ~stored["slot"], ranked[option]), parts.offsets).take(usable)
+    keys = mix(end - start, batch.targets.ids.hashes()[batch.options.pair])
+    ranked = np.lexsort((keys, start))
+    starting = offsets_of(np.bincount(start, minlength=len(batch.source.ids.values)))
+    parts = learned["parts"].take(matches.values)
+    placed, is_usable = np.empty(len(parts.values), np.int32), np.empty(parts.size, np.bool_)
+    _place(nodes, found, matches.offsets, parts, _Choices(keys[ranked], ranked, starting), placed, is_usable)
+    usable = np.flatnonzero(is_usable)
+    fragment, example = matches.owners[usable], matches.values[usable]
 
-    found, example = found[usable], example[usable]
-    is_new = find(learned["surroundings"], surroundings(nodes, found, learned["keys"][example])) < 0
-    values = dict(zip(VALUES, learned["values"][example].T)) | {
-        "slots": (found["slots"] >= 0).sum(axis=1),
+    is_new = (
+        surroundings(nodes, found).take(fragment, axis=0) & ~learned["surroundings"].take(example, axis=0) > 0
+    )
+    values = dict(zip(VALUES, learned["values"].take(example, axis=0).T)) | {
+        "slots": (found["slots"] >= 0).sum(axis=1)[fragment],
         "other-relation": is_new[:, 0],
         "other-slot": is_new[:, 1:].sum(axis=1),
     }
-    return Edges.of(found["node"], found["slots"], parts, values, learned["counts"][example])
+    node, slots = found["node"][fragment], found["slots"].take(fragment, axis=0)
+    return Edges.of(
+        node, slots, Ragged(placed, parts.offsets).take(usable), values, learned["counts"][example]
+    )
+
+
+class _Choices(NamedTuple):
+    """The options by their first word, and then by key."""
+
+    keys: Array
+    options: Array
+    starting: Array
+
+
+@kernel
+def _place(
+    nodes: Nodes,
+    found: Records,
+    matches: Array,
+    parts: Ragged,
+    choices: _Choices,
+    placed: Array,
+    is_usable: Array,
+) -> None:
+    """Find the option for each phrase pair of each example that matches a fragment."""
+    for index in range(len(found)):
+        fragment = found[index]
+        for match in range(matches[index], matches[index + 1]):
+            is_usable[match] = True
+            for place in range(parts.offsets[match], parts.offsets[match + 1]):
+                part = parts.values[place]
+                if part.slot >= 0:
+                    placed[place] = ~part.slot
+                    continue
+                word = nodes.start[fragment.node] + part.place
+                for slot in fragment.slots[::-1]:  # Each has one place in the pattern, however long it is.
+                    if slot >= 0 and word > nodes.start[slot]:
+                        word += nodes.end[slot] - nodes.start[slot] - 1
+                placed[place] = _option(choices, word, part.key)
+                if placed[place] < 0:
+                    is_usable[match] = False
+                    break
+
+
+@kernel(inline=True)
+def _option(choices: _Choices, word: Int, key: Int) -> Int:
+    low, high = choices.starting[word], choices.starting[word + 1]
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if choices.keys[middle] <= key else (low, middle)
+    return choices.options[low] if low < high and choices.keys[low] == key else -1
 
 
 def _joins(batch: Batch, nodes: Nodes, learned: Learned) -> list[Edges]:

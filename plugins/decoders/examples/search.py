@@ -36,6 +36,8 @@ from phraseloom.api import (
 from phraseloom.plugins.decoders.examples.forest import Edges
 from phraseloom.plugins.extractors.tree_examples.nodes import Nodes
 
+_ROOT = 4
+"""How much wider the beam is at a root, where the guesses about a sentence's beginning are put right."""
 _LONG = 64
 """Over more words than this the beam narrows in proportion, since each replay takes longer."""
 _TRIES = 4
@@ -93,7 +95,7 @@ def search(nodes: Nodes, edges: Edges, own: Array, scoring: Scoring, beam: int, 
     bounds = nodes.ending[batch.source.ids.offsets + 1]
     roots = bounds[1:][batch.source.lengths > 0] - 1
     widths = np.clip(beam * _LONG // sizes, 1, beam)
-    widths[roots] = np.maximum(widths[roots], nbest)
+    widths[roots] = np.maximum(widths[roots] * _ROOT, nbest)
     shelves = offsets_of(widths)
     entering = Ragged.from_lengths(
         np.argsort(edges.node, kind="stable"), np.bincount(edges.node, minlength=len(sizes))

@@ -19,6 +19,7 @@ from phraseloom.api import (
     Text,
     Training,
     number_keys,
+    offsets_of,
     shards,
 )
 from phraseloom.plugins.extractors.tree_examples import order
@@ -35,7 +36,6 @@ class _Harvest(NamedTuple):
     """What a shard of the corpus gives."""
 
     tally: Tally
-    surroundings: Array
     boxes: Array
     clues: Array
     is_swapped: Array
@@ -68,14 +68,12 @@ class TreeExamples(Extractor):
             return found
 
         weights, squares = np.zeros((2, order.SIZE), np.float32)
-        tallies, seen, boxes = [], [], []
+        tallies, boxes = [], []
         for found in training.workers.map(harvest, shards(corpus.source.lengths, 1 << 13), "Cutting trees"):
             order.learn(found.clues, found.is_swapped, weights, squares)
             tallies.append(found.tally)
-            seen.append(found.surroundings)
             boxes.append(found.boxes)
         learned = Tally.concatenate(tallies).summed().stored(self.limit) | {
-            "surroundings": _distinct(np.concatenate(seen)),
             "order": weights,
             "max_length": self.max_length,
         }
@@ -90,22 +88,22 @@ class TreeExamples(Extractor):
         found, parts = linked.cut(found, self.max_length)
         stored, target = _stored(parts, corpus.target)
         keys = mix(found["pattern"], target)
-        tally = Tally(keys, found["pattern"], target, np.ones(len(keys)), _connected(parts, corpus), stored)
+        unlinked = offsets_of(linked.words.bottom == 0)
+        dropped = (unlinked[parts.values["end"]] - unlinked[parts.values["start"]]) * (
+            parts.values["slot"] < 0
+        )
+        sums = np.ones(len(keys)), Ragged(dropped, parts.offsets).sums(), _connected(parts, corpus)
+        tally = Tally(keys, found["pattern"], target, *sums, surroundings(nodes, found), stored)
 
         _, left, right = nodes.joins()
         is_swapped, is_kept = bottom[right] <= top[left], bottom[left] <= top[right]
         clear = (is_swapped | is_kept) & (bottom[left] > 0) & (bottom[right] > 0)
         return _Harvest(
             tally.summed(),
-            _distinct(surroundings(nodes, found, keys).ravel()),
             _boxes(parts.values[parts.values["slot"] < 0], corpus),
             order.clues(nodes, words, left[clear], right[clear]),
             is_swapped[clear],
         )
-
-
-def _distinct(hashes: Array) -> Array:
-    return np.sort(hashes[number_keys(hashes)[1]])
 
 
 def _stored(parts: Ragged, target: Text) -> tuple[Ragged, Array]:
@@ -115,8 +113,9 @@ def _stored(parts: Ragged, target: Text) -> tuple[Ragged, Array]:
     lengths = np.where(is_slot, 1, found["bottom"] - found["top"])
     words = target.ids.slices(found["top"].astype(np.int64), lengths)
     words.values[words.offsets[:-1][is_slot]] = ~found["slot"][is_slot]
-    stored["target"], stored["place"], stored["slot"] = words.hashes(), found["place"], found["slot"]
+    stored["place"], stored["slot"] = found["place"], found["slot"]
     stored["width"] = np.where(is_slot, 0, found["end"] - found["start"])
+    stored["key"] = mix(stored["width"], words.hashes())
     return Ragged(stored, parts.offsets), Ragged(words.values, words.offsets[parts.offsets]).hashes()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import EMPTY_HASH, Array, Int, Records, extend_hash, kernel
-from phraseloom.plugins.extractors.tree_examples.nodes import Nodes, mix
+from phraseloom.plugins.extractors.tree_examples.nodes import Nodes
 
 SLOTS = 2
 
@@ -34,11 +34,10 @@ def fragments(nodes: Nodes, words: Array, max_length: int, whole: Array, cut_out
     return found
 
 
-def surroundings(nodes: Nodes, found: Records, examples: Array) -> Array:
-    """uint64[fragments, 1 + SLOTS]: hashes of an example with the label of its node, and with each slot's."""
+def surroundings(nodes: Nodes, found: Records) -> Array:
+    """uint64[fragments, 1 + SLOTS]: a bit that stands for the label of the node, and one for each slot's."""
     places = np.column_stack([found["node"], found["slots"]])
-    labels = np.where(places < 0, 0, nodes.label[places])
-    return mix(examples[:, None], np.arange(1 + SLOTS), labels).reshape(places.shape)
+    return np.where(places < 0, np.uint64(0), np.uint64(1) << nodes.label[places] % np.uint64(64))
 
 
 @kernel
