@@ -148,8 +148,12 @@ class _Table:
             if len(cells) <= max(self._columns):
                 self._fail(f"expected {max(self._columns) + 1} columns, but found {len(cells)}.")
             return cells[self._columns[0]], cells[self._columns[1]]
-        if not self._is_prose and len(cells := [cell for cell in cells if cell.strip()]) != 2:
-            self._fail("expected a term, a tab and its translation.")
+        if not self._is_prose:
+            cells = [cell for cell in cells if cell.strip()]
+            # An exported lexicon has probabilities after its words.
+            if len(cells) < 2 or not all(re.fullmatch(r"\d*\.\d+", cell.strip()) for cell in cells[2:]):
+                self._fail("expected a term, a tab and its translation.")
+            return cells[0], cells[1]
         if len(cells) < 2 or any(map(str.strip, cells[2:])):
             advice = " Choose two with --columns, such as --columns 1,2." * (len(cells) > 2)
             self._fail(f"expected 2 columns, a source and a target, but found {len(cells)}.{advice}")
