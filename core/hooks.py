@@ -184,7 +184,7 @@ class Extractor(Plugin):
 
     @hookspec
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:
-        """Values for each row of a table, whichever extractor found it. It is shown a run of rows at a time."""
+        """Values for each row of a table, whichever extractor found it. It sees a run of rows at a time."""
         return None
 
     @hookspec
