@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from phraseloom.corpus import Corpus
     from phraseloom.errors import PhraseloomError
     from phraseloom.evaluation import score
+    from phraseloom.memory import limit_memory
     from phraseloom.model import Model
     from phraseloom.pipeline import Pipeline
     from phraseloom.translation import Translation
@@ -27,6 +28,7 @@ else:
         "Pipeline": "pipeline",
         "Study": "ablation",
         "Translation": "translation",
+        "limit_memory": "memory",
         "read_trees": "treefiles",
         "score": "evaluation",
     }
@@ -46,6 +48,7 @@ __all__ = [
     "Study",
     "Translation",
     "WordAligner",
+    "limit_memory",
     "read_trees",
     "score",
 ]

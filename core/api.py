@@ -22,8 +22,9 @@ from phraseloom.corpus import Corpus, read_sides
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
-from phraseloom.files import name_of, read_blocks, read_lines
+from phraseloom.files import name_of, read_blocks, read_lines, read_toml
 from phraseloom.folders import building, write_file
+from phraseloom.grouping import Groups
 from phraseloom.heap import HEAP, heap_pop, heap_push
 from phraseloom.hooks import (
     Aligner,
@@ -55,6 +56,7 @@ from phraseloom.priors import Priors, link_entries, read_pairs
 from phraseloom.replay import Replayer, replay
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
+from phraseloom.spools import gather
 from phraseloom.stacks import Stacks, pop, push, top
 from phraseloom.stepper import Stepper, advance, look
 from phraseloom.steps import REFUSE, Move, Scores, Steps
@@ -91,6 +93,7 @@ __all__ = [
     "Feature",
     "Float",
     "FullError",
+    "Groups",
     "InputError",
     "Int",
     "Lattice",
@@ -145,6 +148,7 @@ __all__ = [
     "extend_hash",
     "forget",
     "format_links",
+    "gather",
     "heap_pop",
     "heap_push",
     "hookspec",
@@ -168,6 +172,7 @@ __all__ = [
     "read_lines",
     "read_pairs",
     "read_sides",
+    "read_toml",
     "replay",
     "runs",
     "shards",

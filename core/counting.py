@@ -1,35 +1,30 @@
 """Counting the occurrences of phrase pairs into one table.
 
-Source phrases, target phrases and patterns of links are each numbered by their 64-bit hashes, and then the
-pairs by their two numbers. Every step splits its keys by their top bits, into parts that are independent.
+Target phrases and patterns of links are each numbered by their 64-bit hashes. Then the occurrences are grouped
+by the hashes of their source phrases, and each part is counted by itself into a run of the table's rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.arrays import Array, Ragged, lengths_of, offsets_of
+from phraseloom.arrays import Array, Int, Ragged, lengths_of, offsets_of
 from phraseloom.corpus import Corpus
 from phraseloom.errors import PipelineError
-from phraseloom.grouping import join_keys, partition, rank_keys, split_keys
+from phraseloom.grouping import Groups, join_keys, rank_keys, split_keys
 from phraseloom.kernel import kernel
 from phraseloom.links import POSITION, Links
-from phraseloom.table import (
-    BOX,
-    Occurrences,
-    Phrases,
-    PhraseTable,
-    commonest_patterns,
-    occurrence_counts,
-)
+from phraseloom.spools import gather
+from phraseloom.table import BOX, Occurrences, Phrases, PhraseTable, commonest_patterns, occurrence_counts
 from phraseloom.text import Text
 from phraseloom.workers import Workers, shards
 
 _SHARD = 1 << 16
+_HASHES = 1 << 64
 
 
 def count_phrases(occurrences: Sequence[Occurrences], workers: Workers) -> Phrases:
@@ -38,24 +33,34 @@ def count_phrases(occurrences: Sequence[Occurrences], workers: Workers) -> Phras
         _check(part, workers)
     merged = _merge(occurrences)
     corpus, boxes = merged.corpus, merged.boxes
-
-    pattern, codes = _number(boxes, _link_reader(corpus, merged.links), workers, "Counting links")
+    pattern, codes = _number(boxes, partial(_links, merged.links), workers, "Counting links")
     linked = (codes.values >> 16).astype(POSITION), codes.values.astype(POSITION)
-    patterns = Links(*linked, np.ones(len(codes.values), np.float32), codes.offsets)
-    source, sources = _number(boxes, partial(_words, corpus.source, "source"), workers, "Counting sources")
+    patterns = Links(*linked, np.ones(len(codes.values), np.float32), np.array(codes.offsets))
     target, targets = _number(boxes, partial(_words, corpus.target, "target"), workers, "Counting targets")
-    pairs = join_keys(source, target)
-    del source, target, codes
 
-    rows, columns, variants = _count_pairs(pairs, pattern, patterns, merged.counts, workers)
-    texts = Text(sources, corpus.source.vocabulary), Text(targets, corpus.target.vocabulary)
+    def read(run: slice) -> list[Array]:
+        shares = [] if merged.counts is None else [merged.counts[run]]
+        return [
+            _words(corpus.source, "source", boxes[run]).hashes(),
+            boxes[run],
+            target[run],
+            pattern[run],
+            *shares,
+        ]
+
+    groups = Groups.of(read, len(boxes), _HASHES, workers)
+    whole = gather(_numbered_on(groups.map(partial(_count_part, corpus, patterns), "Counting pairs")))
+    texts = Text(whole.sources, corpus.source.vocabulary), Text(targets, corpus.target.vocabulary)
     return Phrases(
-        PhraseTable(*texts, patterns, *columns),
+        PhraseTable(*texts, patterns, whole.source, whole.target, whole.pattern, whole.counts),
         occurrences,
-        np.split(rows, offsets_of(lengths_of(part.boxes for part in occurrences))[1:-1]),
-        Ragged.from_lengths(variants.patterns, variants.sizes),
-        variants.counts,
-        variants.rows,
+        np.split(
+            groups.restore(whole.rows), offsets_of(lengths_of(part.boxes for part in occurrences))[1:-1]
+        ),
+        whole.variants,
+        whole.variant_counts,
+        whole.varied,
+        whole.target_words,
     )
 
 
@@ -90,15 +95,18 @@ def _merge(occurrences: Sequence[Occurrences]) -> Occurrences:
     """All the occurrences, in one corpus that has the extractors' corpora end to end."""
     if len(occurrences) == 1:
         return occurrences[0]
-    boxes = np.concatenate([part.boxes for part in occurrences])
-    start = sentences = 0
-    for part in occurrences:
-        boxes["sentence"][start : start + len(part.boxes)] += sentences
-        start, sentences = start + len(part.boxes), sentences + len(part.corpus)
+
+    def renumbered() -> Iterator[Array]:
+        for part, first in zip(occurrences, offsets_of(lengths_of(part.corpus for part in occurrences))):
+            for shard in shards(len(part.boxes), _SHARD):
+                boxes = part.boxes[shard.start : shard.stop].copy()
+                boxes["sentence"] += first
+                yield boxes
+
     source = _merge_texts([part.corpus.source for part in occurrences])
     target = _merge_texts([part.corpus.target for part in occurrences])
-    links = Links.concatenate([part.links for part in occurrences])
-    return Occurrences(Corpus(source, target), links, boxes, occurrence_counts(occurrences))
+    links = gather(part.links for part in occurrences)
+    return Occurrences(Corpus(source, target), links, gather(renumbered()), occurrence_counts(occurrences))
 
 
 def _merge_texts(texts: Sequence[Text]) -> Text:
@@ -118,115 +126,112 @@ def _words(text: Text, side: str, boxes: Array) -> Ragged:
     return text.ids.slices(text.ids.offsets.take(boxes["sentence"]) + start, end - start)
 
 
-def _link_reader(corpus: Corpus, links: Links) -> Callable[[Array], Ragged]:
-    """A function that gives the links inside each box, from its corner, as `source << 16 | target`."""
-    sentences = corpus.source.ids.offsets
-    words = np.repeat(sentences[:-1], np.diff(links.offsets)) + links.source
-    first_link = offsets_of(np.bincount(words, minlength=sentences[-1]))
-    codes = links.source.astype(np.int32) << 16 | links.target
-
-    def read(boxes: Array) -> Ragged:
-        origins = sentences.take(boxes["sentence"])
-        starts, ends = (first_link.take(origins + boxes[edge]) for edge in ("source_start", "source_end"))
-        inner = Ragged(np.empty((ends - starts).sum(), np.int32), np.zeros(len(boxes) + 1, np.int64))
-        _copy_links(codes, starts, ends, boxes, inner)
-        return Ragged(inner.values[: inner.offsets[-1]], inner.offsets)
-
-    return read
+def _links(links: Links, boxes: Array) -> Ragged:
+    """The links inside each box, from its corner, as `source << 16 | target`."""
+    bounds = np.empty((len(boxes), 2), np.int64)
+    room = _bound_links(Ragged(links.source, links.offsets), boxes, bounds)
+    inner = Ragged(np.empty(room, np.int32), np.zeros(len(boxes) + 1, np.int64))
+    _copy_links(links.source, links.target, bounds, boxes, inner)
+    return Ragged(inner.values[: inner.offsets[-1]], inner.offsets)
 
 
 @kernel
-def _copy_links(codes: Array, starts: Array, ends: Array, boxes: Array, inner: Ragged) -> None:
+def _bound_links(sources: Ragged, boxes: Array, bounds: Array) -> Int:
+    """Find the links of each box's source words, from those of the box before. Returns how many in all."""
+    total = start = 0
+    for index in range(len(boxes)):
+        box = boxes[index]
+        first, last = sources.offsets[box.sentence], sources.offsets[box.sentence + 1]
+        start = start if first <= start <= last else first
+        while start > first and sources.values[np.uint64(start - 1)] >= box.source_start:
+            start -= 1
+        while start < last and sources.values[np.uint64(start)] < box.source_start:
+            start += 1
+        end = start
+        while end < last and sources.values[np.uint64(end)] < box.source_end:
+            end += 1
+        bounds[index, 0], bounds[index, 1] = start, end
+        total += end - start
+    return total
+
+
+@kernel
+def _copy_links(source: Array, target: Array, bounds: Array, boxes: Array, inner: Ragged) -> None:
     count = 0
     for index in range(len(boxes)):
         box = boxes[index]
-        for link in range(starts[index], ends[index]):
-            code = codes[np.uint64(link)]
-            if box.target_start <= code & 0xFFFF < box.target_end:
-                inner.values[np.uint64(count)] = code - (box.source_start << 16) - box.target_start
+        for link in range(np.uint64(bounds[index, 0]), np.uint64(bounds[index, 1])):
+            if box.target_start <= target[link] < box.target_end:
+                code = (source[link] - box.source_start) << 16 | (target[link] - box.target_start)
+                inner.values[np.uint64(count)] = code
                 count += 1
         inner.offsets[index + 1] = count
 
 
-# Numbering
+# Numbering and counting
 
 
 def _number(
     boxes: Array, read: Callable[[Array], Ragged], workers: Workers, label: str
 ) -> tuple[Array, Ragged]:
     """Number what `read` finds in each box, in order of hash. Returns the numbers, and what each means."""
-    hashes = np.empty(len(boxes), np.uint64)
 
-    def hash_shard(shard: range) -> int:
-        part = slice(shard.start, shard.stop)
-        found = read(boxes[part])
-        hashes[part] = found.hashes()
-        return len(found.values)
+    def rank(hashes: Array, examples: Array) -> tuple[Array, Ragged]:
+        ranks, firsts = rank_keys(hashes)
+        return ranks, read(examples.take(firsts))
 
-    def rank(places: Array) -> tuple[Array, Array, Ragged]:
-        ranks, firsts = rank_keys(hashes.take(places))
-        return places, ranks, read(boxes.take(places.take(firsts)))
+    def numbered_on() -> Iterator[tuple[Array, Ragged]]:
+        count = 0
+        for ranks, distinct in groups.map(rank, label):
+            yield ranks + count, distinct
+            count += distinct.size
 
-    # Room for every box to differ. Pages that are never written take no memory.
-    values = np.empty(sum(workers.map(hash_shard, shards(len(boxes), _SHARD))), np.int32)
-    offsets, numbers, count = np.zeros(len(boxes) + 1, np.int64), np.empty(len(boxes), np.int32), 0
-    for places, ranks, distinct in workers.map(rank, partition(hashes), label):
-        numbers[places] = ranks + count
-        filled = offsets[count]
-        values[filled : filled + len(distinct.values)] = distinct.values
-        offsets[count : count + distinct.size + 1] = distinct.offsets + filled
-        count += distinct.size
-    return numbers, Ragged(values[: offsets[count]], offsets[: count + 1])
+    groups = Groups.of(
+        lambda run: (read(boxes[run]).hashes(), boxes[run]), len(boxes), _HASHES, workers, distinct=True
+    )
+    numbers, meanings = gather(numbered_on())
+    return groups.restore(numbers), meanings
 
 
-class _Columns(NamedTuple):
-    """As in `PhraseTable`."""
+class _Part(NamedTuple):
+    """A run of a table's rows, with the fields of `PhraseTable` and `Phrases`."""
 
+    sources: Ragged
     source: Array
     target: Array
     pattern: Array
     counts: Array
-
-
-class _Variants(NamedTuple):
-    """The rows that have several patterns, how many each has, and those patterns with their counts."""
-
     rows: Array
-    sizes: Array
-    patterns: Array
-    counts: Array
+    variants: Ragged
+    variant_counts: Array
+    varied: Array
+    target_words: Ragged
 
 
-def _count_pairs(
-    pairs: Array, pattern: Array, patterns: Links, weights: Array | None, workers: Workers
-) -> tuple[Array, _Columns, _Variants]:
-    """The row of each occurrence, which takes the place of its `pattern` in that array, and the rows."""
-
-    def count(places: Array) -> tuple[Array, Array, _Columns, _Variants]:
-        shares = np.ones(len(places)) if weights is None else weights.take(places)
-        return places, *_count_part(pairs.take(places), pattern.take(places), shares, patterns)
-
-    types = np.int32, np.int32, np.int32, np.float32
-    columns = [np.empty(len(pairs), dtype) for dtype in types]
-    variants = [_Variants(*(np.empty(0, dtype) for dtype in types))]
-    rows, size = pattern, 0
-    for places, ranks, part, varied in workers.map(count, partition(pairs), "Counting pairs"):
-        rows[places] = ranks + size
-        for column, values in zip(columns, part):
-            column[size : size + len(values)] = values
-        variants.append(varied._replace(rows=varied.rows + size))
-        size += len(part.counts)
-    return (
-        rows,
-        _Columns(*(column[:size] for column in columns)),
-        _Variants(*map(np.concatenate, zip(*variants))),
-    )
+def _numbered_on(parts: Iterable[_Part]) -> Iterator[_Part]:
+    """Let each part's rows and source phrases follow those of the parts before."""
+    rows = sources = 0
+    for part in parts:
+        if rows + len(part.counts) > np.iinfo(np.int32).max:
+            raise PipelineError(
+                "The table would pass 2 billion phrase pairs. Lower the extractor's max_length."
+            )
+        yield part._replace(source=part.source + sources, rows=part.rows + rows, varied=part.varied + rows)
+        rows, sources = rows + len(part.counts), sources + part.sources.size
 
 
 def _count_part(
-    pairs: Array, pattern: Array, shares: Array, patterns: Links
-) -> tuple[Array, _Columns, _Variants]:
-    """Count some occurrences, which are all that their pairs have, into rows numbered from 0."""
+    corpus: Corpus,
+    patterns: Links,
+    hashes: Array,
+    boxes: Array,
+    target: Array,
+    pattern: Array,
+    shares: Array | None = None,
+) -> _Part:
+    """Count some occurrences, which are all that their source phrases have, into rows numbered from 0."""
+    source, source_firsts = rank_keys(hashes)
+    pairs = join_keys(source, target)
     rows, firsts = rank_keys(pairs)
     best = pattern.take(firsts)
     is_varied = np.zeros(len(firsts), np.bool_)
@@ -235,7 +240,17 @@ def _count_part(
     chosen = np.flatnonzero(is_varied.take(rows))
     numbers, examples = rank_keys(join_keys(rows[chosen], pattern[chosen]))
     varied, sizes = np.unique(rows[chosen[examples]], return_counts=True)
-    counts = np.bincount(numbers, shares[chosen]).astype(np.float32)
-    variants = _Variants(varied, sizes, pattern[chosen[examples]], counts)
-    best[varied] = commonest_patterns(Ragged.from_lengths(variants.patterns, sizes), counts, patterns)
-    return rows, _Columns(*split_keys(pairs.take(firsts)), best, np.bincount(rows, shares)), variants
+    variants = Ragged.from_lengths(pattern[chosen[examples]], sizes)
+    variant_counts = np.bincount(numbers, None if shares is None else shares[chosen]).astype(np.float32)
+    best[varied] = commonest_patterns(variants, variant_counts, patterns)
+    return _Part(
+        _words(corpus.source, "source", boxes.take(source_firsts)),
+        *split_keys(pairs.take(firsts)),
+        best,
+        np.bincount(rows, shares).astype(np.float32),
+        rows,
+        variants,
+        variant_counts,
+        varied,
+        _words(corpus.target, "target", boxes.take(firsts)),
+    )

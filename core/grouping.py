@@ -1,25 +1,101 @@
-"""Bringing equal keys together, a cache-sized part at a time."""
+"""Bringing equal keys together, a small part at a time, however many there are."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import attrs
 import numpy as np
 
-from phraseloom.arrays import Array, Ragged, number_keys
+from phraseloom.arrays import Array, Ragged, number_keys, offsets_of, runs
 from phraseloom.kernel import kernel
+from phraseloom.spools import gather
+from phraseloom.workers import Workers, shards
+
+T = TypeVar("T")
 
 _PART = 1 << 16
+"""About how many items a part has, for it to stay in the processor's cache. Very many items need more."""
+_PARTS_PER_RUN = 2
 
 
-def partition(keys: Array) -> list[Array]:
-    """The int32 places of keys, which aren't negative, split by the keys' top bits.
+class _Arranged(NamedTuple):
+    """Runs of items, each in order of part."""
 
-    Each part's keys are lower than the next part's, and its places ascend. No part is empty.
+    columns: Sequence[Array]
+    places: Array  # int32: where in its run each item went
+    sizes: Array  # int64[runs, parts]
+
+
+@attrs.frozen(eq=False)
+class Groups:
+    """Items split into parts by key, such that each part's keys are lower than the next part's.
+
+    Each run of items is put in order of part by itself, and a part is its piece of every run. So both ways
+    read and write in long stretches, and the items may be on disk.
     """
-    bits = (len(keys) // _PART).bit_length()
-    shift = min(max(int(keys.max(initial=0)).bit_length() - bits, 0), 63)
-    parts = Ragged(np.empty(len(keys), np.int32), np.zeros((2 << bits) + 2, np.int64))
-    _partition(keys, np.uint64(shift), parts)
-    return [part for part in map(parts.row, range(parts.size - 1)) if len(part)]
+
+    _arranged: _Arranged
+    _runs: list[range]
+    _workers: Workers
+
+    @classmethod
+    def of(
+        cls,
+        read: Callable[[slice], Sequence[Array]],
+        size: int,
+        bound: int,
+        workers: Workers,
+        *,
+        distinct: bool = False,
+    ) -> Groups:
+        """Group `size` items. `read` gives the columns of some, of which the first has keys below `bound`.
+
+        With `distinct`, one item of a run stands for all that have its key, which must be of 64 bits.
+        """
+        part = max(_PART, 16 * math.isqrt(size))
+        shift = min(max(bound - 1, 0).bit_length() - (size // part).bit_length(), 63)
+        shift, parts = max(shift, 0), (max(bound - 1, 0) >> max(shift, 0)) + 1
+
+        def arrange(run: range) -> _Arranged:
+            columns = read(slice(run.start, run.stop))
+            numbers, firsts = number_keys(columns[0]) if distinct else (slice(None), slice(None))
+            keys = columns[0][firsts].astype(np.uint64)
+            order = Ragged(np.empty(len(keys), np.int32), np.zeros(parts + 2, np.int64))
+            _partition(keys, np.uint64(shift), order)
+            places = np.empty(len(keys), np.int32)
+            places[order.values] = np.arange(len(keys), dtype=np.int32)
+            chosen = order.values if isinstance(firsts, slice) else firsts.take(order.values)
+            return _Arranged(
+                [c.take(chosen, axis=0) for c in columns], places[numbers], order.lengths[None, :-1]
+            )
+
+        every_run = shards(size, _PARTS_PER_RUN * part)
+        return cls(gather(workers.map(arrange, every_run, "Sorting")), every_run, workers)
+
+    def map(self, work: Callable[..., T], label: str | None = None) -> Iterator[T]:
+        """`work(*columns)` for each part, in order. Items keep their order, and only a lone part is empty."""
+        sizes = self._arranged.sizes
+        starts = offsets_of(sizes.ravel())[:-1].reshape(sizes.shape)
+
+        def work_on(part: int) -> T:
+            places = runs(starts[:, part], starts[:, part] + sizes[:, part]).values
+            return work(*(column.take(places, axis=0) for column in self._arranged.columns))
+
+        return self._workers.map(work_on, np.flatnonzero(sizes.any(axis=0)).tolist() or [0], label)
+
+    def restore(self, values: Array) -> Array:
+        """Values for the items of all the parts, end to end, as values for the items in their own order."""
+        sizes = self._arranged.sizes
+        starts = offsets_of(sizes.T.ravel())[:-1].reshape(sizes.T.shape).T
+
+        def restore(number: int) -> Array:
+            run, places = self._runs[number], runs(starts[number], starts[number] + sizes[number]).values
+            return values.take(places.take(self._arranged.places[run.start : run.stop]), axis=0)
+
+        return gather(self._workers.map(restore, range(len(self._runs))))
 
 
 @kernel

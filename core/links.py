@@ -14,6 +14,7 @@ from phraseloom.errors import InputError
 
 POSITION = np.int16
 """The type of a word's place in its sentence."""
+_PAIRS_PER_CHECK = 1 << 14
 
 
 @attrs.frozen(eq=False)
@@ -83,6 +84,11 @@ class Links:
     def check(self, corpus: Corpus, name: str) -> None:
         """Refuse links that don't fit a corpus. Kernels trust them from here on."""
         check_parallel(name, len(self), "the corpus", len(corpus))
+        for start in range(0, len(self), _PAIRS_PER_CHECK):
+            rows = range(start, min(start + _PAIRS_PER_CHECK, len(self)))
+            self.take(rows)._check_part(corpus.take(rows), name, start + 1)
+
+    def _check_part(self, corpus: Corpus, name: str, first_line: int) -> None:
         pairs = Ragged(self.source, self.offsets).owners
         sources, targets = corpus.source.lengths[pairs], corpus.target.lengths[pairs]
         inside = (
@@ -92,7 +98,7 @@ class Links:
             raise InputError(f"{name}: links must be distinct, in order, and of the type POSITION.")
         for link in np.flatnonzero(~inside)[:1]:
             raise InputError(
-                f"{name}, line {pairs[link] + 1}: {self.source[link]}-{self.target[link]} is outside its "
+                f"{name}, line {pairs[link] + first_line}: {self.source[link]}-{self.target[link]} is outside its "
                 f"pair, of {counted(sources[link], 'source word')} and "
                 f"{counted(targets[link], 'target word')}."
             )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 import attrs
@@ -16,8 +18,12 @@ from phraseloom.hooks import Decoder
 from phraseloom.intrinsics import prefetch
 from phraseloom.kernel import kernel
 from phraseloom.source import Source
+from phraseloom.spools import gather
 from phraseloom.table import PhraseTable
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, add_weighted
+from phraseloom.workers import shards
+
+_PHRASES_PER_SHARD = 1 << 19
 
 
 class Index(NamedTuple):
@@ -30,13 +36,27 @@ class Index(NamedTuple):
 
     @classmethod
     def of(cls, table: PhraseTable) -> Index:
-        rows = offsets_of(np.bincount(table.source, minlength=len(table.sources)))
-        hashes = table.sources.ids.hashes()
-        if (hashes[1:] <= hashes[:-1]).any():
+        parts = shards(len(table.sources), _PHRASES_PER_SHARD)
+        hashes = gather(table.sources.ids.take(part).hashes() for part in parts)
+        if any((hashes[p.start + 1 : p.stop + 1] <= hashes[:-1][p.start : p.stop]).any() for p in parts):
             raise ValueError("A model's source phrases must be distinct and in order of their hashes.")
         bits = max(len(hashes).bit_length() - 2, 1)
-        directory = offsets_of(np.bincount((hashes >> (64 - bits)).view(np.int64), minlength=1 << bits))
-        return cls(hashes, rows, directory, int(table.sources.lengths.max(initial=1)))
+        rows, directory = _starts(table.source, len(hashes), 0), _starts(hashes, 1 << bits, 64 - bits)
+        longest = max(int(table.sources.take(part).lengths.max(initial=1)) for part in parts)
+        return cls(hashes, rows, directory, longest)
+
+
+def _starts(ascending: Array, count: int, shift: int) -> Array:
+    """Where the values start that, without their low bits, are each number below `count`, and their end."""
+
+    def starts(numbers: range) -> Array:
+        first, last = (
+            bisect_left(ascending, n, key=lambda v: int(v) >> shift) for n in (numbers.start, numbers.stop)
+        )
+        local = (ascending[first:last] >> shift).astype(np.intp) - numbers.start
+        return first + offsets_of(np.bincount(local, minlength=len(numbers)))[:-1]
+
+    return gather(chain(map(starts, shards(count, _PHRASES_PER_SHARD)), [np.array([len(ascending)])]))
 
 
 @attrs.frozen(eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 import attrs
@@ -10,13 +11,16 @@ import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
-from phraseloom.grouping import partition
+from phraseloom.grouping import Groups
 from phraseloom.hooks import Learned
 from phraseloom.links import POSITION, Links
+from phraseloom.spools import gather
 from phraseloom.text import Text
 from phraseloom.workers import Workers
 
 T = TypeVar("T")
+
+_ROWS_PER_PIECE = 1 << 18
 
 BOX = np.dtype(
     [
@@ -85,7 +89,30 @@ class Phrases:
     variants: Ragged  # for each row in `varied`, int32 patterns of every set of links it was seen with
     variant_counts: Array  # float32, beside `variants.values`
     varied: Array  # int32, ascending: the rows seen with more than one set of links, which are few
+    target_words: Ragged  # each row's target phrase again, so that the table can be read in order
     names: Sequence[str] = ()  # of the extractors
+
+    def map(self, work: Callable[[range, PhraseTable], T], workers: Workers, label: str) -> Iterator[T]:
+        """`work(rows, piece)` for each run of rows, given as a small table. It holds all the rows of its source
+        phrases, and has a target phrase for each row, so those aren't distinct."""
+        table = self.table
+        cuts = np.unique(np.searchsorted(table.source, table.source[::_ROWS_PER_PIECE])).tolist() or [0]
+
+        def work_on(run: range) -> T:
+            rows = slice(run.start, run.stop)
+            first, last = table.source[rows][[0, -1]].tolist() if run else (0, -1)
+            piece = attrs.evolve(
+                table,
+                sources=table.sources.take(range(first, last + 1)),
+                targets=Text(self.target_words.take(run), table.targets.vocabulary),
+                source=table.source[rows] - first,
+                target=np.arange(len(run), dtype=np.int32),
+                pattern=table.pattern[rows],
+                counts=table.counts[rows],
+            )
+            return work(run, piece)
+
+        return workers.map(work_on, [range(*ends) for ends in pairwise([*cuts, len(table)])], label)
 
     def commonest(self, varied: range, *, by_source: bool = False) -> Array:
         """`commonest_patterns` of some of the `varied` rows."""
@@ -102,23 +129,23 @@ class Phrases:
         `labels` has an array for each extractor, with a row of one or more labels for each occurrence.
         Yields `work(rows, counts)` for each run in order, with counts as float32[rows, size].
         """
-        rows, labelled = joined(self.rows), joined(labels)
         weights = occurrence_counts(self.occurrences)
+        columns = joined(self.rows), joined(labels), *([] if weights is None else [weights])
 
-        def count(places: Array) -> T:
-            found = rows.take(places)
-            run = range(found.min(), found.max() + 1)
-            cells = (found - np.int64(run.start)) * size + labelled.take(places, axis=0).T
-            shares = None if weights is None else np.tile(weights.take(places), len(cells))
+        def count(rows: Array, labelled: Array, shares: Array | None = None) -> T:
+            run = range(rows.min(), rows.max() + 1) if len(rows) else range(0)
+            cells = (rows - np.int64(run.start)) * size + labelled.T
+            shares = None if shares is None else np.tile(shares, len(cells))
             counts = np.bincount(cells.ravel(), shares, len(run) * size)
             return work(run, counts.astype(np.float32).reshape(-1, size))
 
-        return workers.map(count, partition(rows))
+        groups = Groups.of(lambda run: [c[run] for c in columns], len(columns[0]), len(self.table), workers)
+        return groups.map(count)
 
 
 def joined(parts: Sequence[Array]) -> Array:
     """The extractors' arrays end to end. Those of a lone extractor aren't copied."""
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else gather(parts)
 
 
 def occurrence_counts(occurrences: Sequence[Occurrences]) -> Array | None:

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from phraseloom import memory
 from phraseloom.arrays import Array
 from phraseloom.cache import Key, StageCache, key_of
 from phraseloom.console import counted, log, notice, task
@@ -25,17 +26,20 @@ from phraseloom.hooks import (
     Plugin,
     Pruner,
     Segmenter,
+    Symmetriser,
     Tuner,
 )
+from phraseloom.links import Alignment, Links
 from phraseloom.lookup import Index
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
 from phraseloom.segmenting import Chain, in_order
+from phraseloom.spools import arrays_in, gather
 from phraseloom.summary import Stage, Summary
 from phraseloom.table import Occurrences, Phrases
 from phraseloom.training import Training
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, lay_out
-from phraseloom.workers import Workers
+from phraseloom.workers import Workers, shards
 
 
 def train(
@@ -43,9 +47,10 @@ def train(
 ) -> Model:
     check_inputs(pipeline, corpus, dev)
     trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
-    model, held_out = trainer.untuned(corpus, hold_out=dev is None and bool(pipeline.of_kind(Tuner)))
-    dev = held_out if dev is None else dev
-    return model if dev is None else trainer.tune(model, dev)
+    with memory.limit_memory():
+        model, held_out = trainer.untuned(corpus, hold_out=dev is None and bool(pipeline.of_kind(Tuner)))
+        dev = held_out if dev is None else dev
+        return model if dev is None else trainer.tune(model, dev)
 
 
 def check_inputs(pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, test: Corpus | None = None) -> None:
@@ -86,6 +91,7 @@ class Trainer:
     key: Key = ""
     learned: dict[str, Learned] = attrs.Factory(dict)
     stages: list[Stage] = attrs.Factory(list)
+    table_rows: int | None = None
 
     def untuned(self, corpus: Corpus, *, hold_out: bool = False) -> tuple[Model, Corpus | None]:
         """Run every stage but tuning. Gives the model, and any pairs that were held out."""
@@ -150,7 +156,7 @@ class Trainer:
             self.learned[name], alignment = self._run(name, self.key, aligner.train, training)
             symmetriser = self.pipeline.symmetriser()
             self.key = self._key(symmetriser)
-            links = self._run("symmetrising", self.key, symmetriser.combine, alignment, training.corpus)
+            links = self._run("symmetrising", self.key, _symmetrise, symmetriser, alignment, training)
             training = attrs.evolve(training, learned=dict(self.learned), alignment=alignment, links=links)
         return training
 
@@ -164,7 +170,7 @@ class Trainer:
                 )
                 training = training.take(rows)
         for name, extractor in extractors.items():
-            found.append(self._run(name, self._key(extractor), extractor.extract, training))
+            found.append(self._occurrences(name, self._key(extractor), extractor.extract, training))
             self.learned[name] = found[-1].learned
         self.key = self._key(*extractors.values())
         training = self._count(attrs.evolve(training, learned=dict(self.learned)), found)
@@ -173,11 +179,23 @@ class Trainer:
             training = self._count(training, self._run(name, self.key, _prune, name, pruner, training))
         return training
 
+    def _occurrences(
+        self, name: str, key: Key, extract: Callable[[Training], Occurrences], training: Training
+    ) -> Occurrences:
+        """Run an extractor. Its corpus is usually the training corpus, which needs no second copy."""
+
+        def work() -> dict[str, Any]:
+            fields = attrs.asdict(extract(training), recurse=False)
+            return {field: value for field, value in fields.items() if value is not training.corpus}
+
+        return Occurrences(**{"corpus": training.corpus, **self._run(name, key, work)})
+
     def _count(self, training: Training, found: Sequence[Occurrences]) -> Training:
         def count() -> Phrases:
             return attrs.evolve(count_phrases(found, self.workers), occurrences=())  # Cached already.
 
         phrases, names = self._run("counting", self.key, count), [*self.pipeline.of_kind(Extractor)]
+        self.table_rows = len(phrases.table)
         return attrs.evolve(training, phrases=attrs.evolve(phrases, occurrences=found, names=names))
 
     def model(self, training: Training, summary: Summary) -> Model:
@@ -191,8 +209,7 @@ class Trainer:
                 self.learned[feature.name] = self.learned[feature.name] | feature.plugin.train(training)
         table_key, self.key = self.key, self._key(*features.values())
         summary = attrs.evolve(summary, phrase_pairs=len(table))
-        # A fresh copy, so that the columns that only training reads leave memory.
-        table, index = self._run("indexing", table_key, lambda: (table, Index.of(table)._asdict()))
+        index = self._run("indexing", table_key, lambda: Index.of(table)._asdict())
         return Model(self.pipeline, table, self.learned, self.pipeline.weights(), summary, Index(**index))
 
     def tune(self, model: Model, dev: Corpus) -> Model:
@@ -225,9 +242,14 @@ class Trainer:
 
     def _run(self, name: str, key: Key, work: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()
+        for _, array in arrays_in(self.learned):
+            if array.shape[:1] != (self.table_rows,):  # What plugins learn is read all over, but for columns.
+                memory.keep(array)
         with task(name):
             result, cached = self.cache.fetch(key_of(key, name), lambda: work(*arguments))
         self.stages.append(Stage(name, time.perf_counter() - started, cached))
+        for _, array in arrays_in(result):
+            memory.stream(array)
         return result
 
 
@@ -243,6 +265,13 @@ def _segment(plugin: Segmenter, corpus: Corpus) -> tuple[Learned, Corpus]:
     return learned, attrs.evolve(corpus, source=units["source"], target=units["target"])
 
 
+def _symmetrise(symmetriser: Symmetriser, alignment: Alignment, training: Training) -> Links:
+    def combine(rows: range) -> Links:
+        return symmetriser.combine(alignment.take(rows), training.corpus.take(rows))
+
+    return gather(training.workers.map(combine, shards(training.corpus.source.lengths, 1 << 19)))
+
+
 def _prune(name: str, pruner: Pruner, training: Training) -> list[Occurrences]:
     """Each extractor's occurrences of the pairs that stay."""
     phrases, wanted = training.phrases, pruner.keep(training)
@@ -252,14 +281,11 @@ def _prune(name: str, pruner: Pruner, training: Training) -> list[Occurrences]:
 
 
 def _train_feature(feature: TrainedFeature, training: Training) -> Learned:
-    learned, table = dict(feature.plugin.train(training)), training.phrases.table
+    learned, phrases = dict(feature.plugin.train(training)), training.phrases
     feature = attrs.evolve(feature, learned=learned)
     for key in PAIR_SCORES, PAIR_ESTIMATES:
-        values = (
-            feature.checked(learned[key], len(table), key)
-            if key in learned
-            else feature.pair_values(key, table)
-        )
-        if values is not None:
+        if key in learned:
+            learned[key] = feature.checked(learned[key], len(phrases.table), key)
+        elif (values := feature.table_values(key, phrases, training.workers)) is not None:
             learned[key] = values
     return learned

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import TypeAlias
 
 import attrs
@@ -13,13 +14,16 @@ from phraseloom.errors import PipelineError
 from phraseloom.hooks import Feature, Learned, Plugin
 from phraseloom.kernel import kernel
 from phraseloom.own_values import OwnValues
-from phraseloom.table import PhraseTable
+from phraseloom.spools import gather
+from phraseloom.table import Phrases, PhraseTable
+from phraseloom.workers import Workers
 
 Weights: TypeAlias = Mapping[str, Mapping[str, float]]
 """By feature, and then by name."""
 
 PAIR_SCORES, PAIR_ESTIMATES = "pair-scores", "pair-estimates"
 """Where the results of `score_pairs` and `estimate_pairs` for the model's table are kept in `learned`."""
+_HOOKS = {PAIR_SCORES: "score_pairs", PAIR_ESTIMATES: "estimate_pairs"}
 
 
 @attrs.frozen(eq=False)
@@ -48,8 +52,15 @@ class TrainedFeature:
 
     def pair_values(self, key: str, table: PhraseTable) -> Array | None:
         """The scores or the estimates of the pairs of a table."""
-        hook = self.plugin.score_pairs if key == PAIR_SCORES else self.plugin.estimate_pairs
-        return self.checked(hook(self.learned, table), len(table), hook.__name__)
+        return self.checked(getattr(self.plugin, _HOOKS[key])(self.learned, table), len(table), _HOOKS[key])
+
+    def table_values(self, key: str, phrases: Phrases, workers: Workers) -> Array | None:
+        """`pair_values` for the whole table of a model, a piece at a time."""
+        if getattr(type(self.plugin), _HOOKS[key]) is getattr(Feature, _HOOKS[key]):
+            return None
+        pieces = phrases.map(lambda _, piece: self.pair_values(key, piece), workers, "Scoring phrases")
+        first = next(pieces)
+        return None if first is None else gather(chain([first], pieces))
 
 
 def lay_out(features: Mapping[str, Feature], learned: Mapping[str, Learned]) -> Iterator[TrainedFeature]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, Array, Extractor, Occurrences, Training, kernel, offsets_of, shards
+from phraseloom.api import BOX, Array, Extractor, Occurrences, Training, gather, kernel, shards
 from phraseloom.plugins.extractors.blocks import UNLINKED, Linked, set_spans
 
 
@@ -26,19 +26,15 @@ class ConsistentPhrases(Extractor):
         corpus, links, workers = training.corpus, training.links, training.workers
         parts = shards(corpus.source.lengths * np.minimum(corpus.source.lengths, self.max_length), 1 << 18)
 
-        def find(shard: range, boxes: Array) -> int:
+        def find(shard: range) -> Array:
             linked = Linked.of(corpus.take(shard), links.take(shard))
-            count = _widen(linked, linked.tight_boxes(self.max_length), self.max_length, boxes)
+            tight = linked.tight_boxes(self.max_length)
+            boxes = np.empty(_widen(linked, tight, self.max_length, np.empty(0, BOX)), BOX)
+            _widen(linked, tight, self.max_length, boxes)
             boxes["sentence"] += shard.start
-            return count
+            return boxes
 
-        # Finding the boxes twice is cheap, and then they are never in memory twice.
-        sizes = list(workers.map(lambda shard: find(shard, np.empty(0, BOX)), parts))
-        offsets = offsets_of(np.array(sizes))
-        boxes = np.empty(offsets[-1], BOX)
-        places = list(zip(parts, np.split(boxes, offsets[1:-1])))
-        workers.run(lambda place: find(*place), places, "Extracting phrases")
-        return Occurrences(corpus, links, boxes)
+        return Occurrences(corpus, links, gather(workers.map(find, parts, "Extracting phrases")))
 
 
 @kernel

@@ -26,6 +26,7 @@ from phraseloom.api import (
     Record,
     Training,
     extend_hash,
+    gather,
     kernel,
     prefetch,
     shards,
@@ -63,26 +64,23 @@ class LexicalWeighting(Feature):
         phrases, table = training.phrases, training.phrases.table
         has_aligner = training.plugins_of(Aligner)
         lexicon, scorer = _learn([training] if has_aligner else phrases.occurrences, table)
-        scores = np.empty((len(table), 2), np.float32)
 
-        def score(shard: range) -> None:
-            rows = slice(shard.start, shard.stop)
-            scores[rows] = scorer.score(table.source[rows], table.target[rows], table.pattern[rows])
-
-        def rescore(shard: range) -> None:
-            rows = phrases.varied[shard.start : shard.stop]
+        def score(run: range, piece: PhraseTable) -> Array:
+            scores = scorer.score(piece, slice(None), piece.pattern)
+            varied = range(*np.searchsorted(phrases.varied, [run.start, run.stop]))
+            rows = phrases.varied[varied.start : varied.stop] - run.start
             if self.links == "commonest":
-                pattern = phrases.commonest(shard, by_source=True)
-                scores[rows, 0] = scorer.score(table.source[rows], table.target[rows], pattern)[:, 0]
+                scores[rows, 0] = scorer.score(piece, rows, phrases.commonest(varied, by_source=True))[:, 0]
             else:
-                variants = phrases.variants.take(shard)
-                each = rows[variants.owners]
-                values = scorer.score(table.source[each], table.target[each], variants.values)
+                variants = phrases.variants.take(varied)
+                values = scorer.score(piece, rows[variants.owners], variants.values)
                 scores[rows] = np.maximum.reduceat(values, variants.offsets[:-1])
+            return scores
 
-        training.workers.run(score, shards(len(table), 1 << 16), "Weighing words")
-        training.workers.run(rescore, shards(len(phrases.varied), 1 << 13))
-        return {"lexicon": lexicon, PAIR_SCORES: scores}
+        return {
+            "lexicon": lexicon,
+            PAIR_SCORES: gather(phrases.map(score, training.workers, "Weighing words")),
+        }
 
 
 class _Side(NamedTuple):
@@ -97,10 +95,14 @@ class _Scorer(NamedTuple):
     patterns: Array  # where each pattern's links start
     entries: Array  # _ENTRY: an open hash table of linked words, with key 0 where it is empty
 
-    def score(self, source: Array, target: Array, pattern: Array) -> Array:
-        """Both log weights of pairs, given by their numbers in the table."""
-        weights = np.empty((len(source), 2))
-        _weigh(self, source, target, pattern, np.zeros((2, np.iinfo(POSITION).max), _SUM), weights)
+    def score(self, piece: PhraseTable, rows: Array | slice, pattern: Array) -> Array:
+        """Both log weights of some rows of a piece of the table, with the given patterns of links."""
+        scorer = self._replace(
+            source=self.source._replace(phrases=piece.sources.ids),
+            target=self.target._replace(phrases=piece.targets.ids),
+        )
+        weights, sums = np.empty((len(pattern), 2)), np.zeros((2, np.iinfo(POSITION).max), _SUM)
+        _weigh(scorer, piece.source[rows], piece.target[rows], pattern, sums, weights)
         return floored_log(weights)
 
 
@@ -201,9 +203,7 @@ def _weigh(
     source_sums, target_sums = sums[0], sums[1]
     for row in range(len(source)):
         far, near = min(row + 16, last), min(row + 8, last)
-        prefetch(targets.offsets, target[far])
         prefetch(scorer.patterns, pattern[far])
-        prefetch(targets.values, targets.offsets[target[near]])
         prefetch(scorer.source.positions, scorer.patterns[pattern[near]])
         prefetch(scorer.target.positions, scorer.patterns[pattern[near]])
 

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 
-from phraseloom.api import PAIR_SCORES, Array, Feature, Learned, PipelineError, Training
+from phraseloom.api import (
+    PAIR_SCORES,
+    Array,
+    Feature,
+    Groups,
+    Learned,
+    PhraseTable,
+    PipelineError,
+    Training,
+    gather,
+    shards,
+)
 
 DIRECTIONS = ("source-given-target", "target-given-source")
 
@@ -45,30 +55,33 @@ class PhraseProbability(Feature):
     def train(self, training: Training) -> Learned:
         if self.extra_scores:
             raise PipelineError("phrase-probability: only an imported table has extra_scores.")
-        table = training.phrases.table
-        # Runs of rows that hold all the pairs of their source phrases.
-        starts = np.unique(np.searchsorted(table.source, table.source[::_SHARD])).tolist()
-        runs = [slice(*ends) for ends in pairwise([*starts, len(table)])]
+        phrases, table, workers = training.phrases, training.phrases.table, training.workers
+        groups = Groups.of(
+            lambda run: (table.target[run], table.counts[run]), len(table), len(table.targets), workers
+        )
+        of_targets = groups.restore(gather(groups.map(_margins)))
+        del groups
+        runs = (table.counts[run.start : run.stop] for run in shards(len(table), _SHARD))
+        discount = _SMOOTHINGS[self.smoothing](np.sum([*map(_count_counts, runs)], axis=0))
 
-        target_totals, target_partners = np.zeros(len(table.targets)), np.zeros(len(table.targets), np.int32)
-        seen = np.zeros(_MOST + 1, np.int64)
-        for rows in runs:
-            np.add.at(target_totals, table.target[rows], table.counts[rows].astype(np.float64))
-            np.add.at(target_partners, table.target[rows], np.int32(1))
-            seen += np.bincount(_times_seen(table.counts[rows]), minlength=len(seen))
+        def score(rows: range, piece: PhraseTable) -> Array:
+            margins = of_targets[rows.start : rows.stop], _margins(piece.source, piece.counts)
+            partners = np.multiply(*(margin[:, 1] for margin in margins), dtype=np.float64)
+            kept = discount(piece.counts.astype(np.float64), partners)
+            return np.column_stack([floored_log(kept / margin[:, 0]) for margin in margins])
 
-        discount = _SMOOTHINGS[self.smoothing](seen)
-        scores = np.empty((len(table), 2), np.float32)
+        return {PAIR_SCORES: gather(phrases.map(score, workers, "Scoring phrases"))}
 
-        def score(rows: slice) -> None:
-            source, target = table.source[rows] - np.intp(table.source[rows.start]), table.target[rows]
-            counts = table.counts[rows].astype(np.float64)
-            kept = discount(counts, np.bincount(source).take(source) * target_partners.take(target))
-            scores[rows, 0] = floored_log(kept / target_totals.take(target))
-            scores[rows, 1] = floored_log(kept / np.bincount(source, counts).take(source))
 
-        training.workers.run(score, runs, "Scoring phrases")
-        return {PAIR_SCORES: scores}
+def _margins(phrases: Array, counts: Array) -> Array:
+    """For some rows, which are all that their phrases have: the count of each one's phrase, and its partners."""
+    local = phrases - np.intp(phrases.min(initial=np.iinfo(np.int32).max))
+    margins = np.column_stack([np.bincount(local, counts), np.bincount(local)]).astype(np.float32)
+    return margins.take(local, axis=0)
+
+
+def _count_counts(counts: Array) -> Array:
+    return np.bincount(_times_seen(counts), minlength=_MOST + 1)
 
 
 def _times_seen(counts: Array) -> Array:

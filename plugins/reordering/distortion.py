@@ -5,7 +5,19 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Batch, Learned, Links, Move, Ragged, Reordering, Steps, Training, kernel
+from phraseloom.api import (
+    Array,
+    Batch,
+    Learned,
+    Links,
+    Move,
+    Ragged,
+    Reordering,
+    Steps,
+    Training,
+    kernel,
+    shards,
+)
 
 _SHORTEST, _LONGEST = 6, 16
 """The range of the limit that is chosen from the links."""
@@ -35,8 +47,12 @@ class Distortion(Reordering):
         return {"distance": 0.3}
 
     def train(self, training: Training) -> Learned:
-        jumps = np.concatenate([_jumps(found.links) for found in training.phrases.occurrences])
-        wanted = 2 * np.quantile(jumps[jumps > 1], _REACHED) if (jumps > 1).any() else 0
+        jumps = np.zeros(_LONGEST + 1, np.int64)
+        for found in training.phrases.occurrences:
+            for shard in shards(np.diff(found.links.offsets), 1 << 20):
+                jumps += np.bincount(_jumps(found.links.take(shard)).clip(max=_LONGEST), minlength=len(jumps))
+        jumps[:2] = 0
+        wanted = 2 * np.searchsorted(jumps.cumsum(), _REACHED * jumps.sum())
         return {"limit": int(np.clip(wanted, _SHORTEST, _LONGEST))}
 
     def longest_jump(self, learned: Learned) -> int | None:

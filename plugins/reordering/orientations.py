@@ -20,7 +20,9 @@ from phraseloom.api import (
     Links,
     Occurrences,
     Phrases,
+    Ragged,
     Workers,
+    gather,
     kernel,
     number_rows,
     offsets_of,
@@ -64,36 +66,30 @@ def orientation_scores(
     """
     width = 3 if orientations == "msd" else 4
     labels = [_label(found, model, width, moses_quirks, workers) for found in phrases.occurrences]
-    backward, forward = np.empty((2, len(phrases.table)), np.int32)
 
-    def number(rows: range, counts: Array) -> tuple[slice, Array]:
-        run = slice(rows.start, rows.stop)
-        numbers, distinct = number_rows(counts.reshape(-1, width))
-        backward[run], forward[run] = numbers[0::2], numbers[1::2]
-        return run, distinct
+    def number(_: range, counts: Array) -> list[Ragged]:
+        """The distinct counts of a run of rows, and which of them each row has, backward and forward."""
+        return [Ragged(part, np.array([0, len(part)])) for part in number_rows(counts.reshape(-1, width))]
 
-    parts = list(phrases.tally(labels, 2 * width, number, workers))
-    counts = np.concatenate([np.empty((0, width)), *(distinct for _, distinct in parts)]) + smoothing
+    local, distinct = gather(phrases.tally(labels, 2 * width, number, workers))
+    counts = distinct.values.astype(np.float64) + smoothing
     probabilities = np.maximum(counts / counts.sum(axis=1, keepdims=True), np.exp(-100.0))
     numbers, distributions = number_rows(np.log(probabilities).astype(np.float32))
-    for run, distinct in parts:
-        own, numbers = np.split(numbers, [len(distinct)])
-        backward[run], forward[run] = own.take(backward[run]), own.take(forward[run])
-    return OrientationScores(backward, forward, distributions)
+    runs = (numbers[distinct.offsets[run] :].take(local.row(run)) for run in range(local.size))
+    return OrientationScores(*gather((both[0::2], both[1::2]) for both in runs), distributions)
 
 
 def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, workers: Workers) -> Array:
     """uint8[occurrences, 2]: the backward orientation of each, and `width` plus the forward one."""
-    labels = np.empty((len(found.boxes), 2), np.uint8)
     sides = np.maximum(found.corpus.source.lengths, found.corpus.target.lengths) + 2
     parts = shards(sides * sides, 1 << 19)
     first_box = partial(bisect_left, found.boxes["sentence"])
     below = (_BOTTOM_LEFT, _BOTTOM_RIGHT) if moses_quirks else (_TOP_LEFT, _TOP_RIGHT)
     corners = np.array([(_BOTTOM_RIGHT, _BOTTOM_LEFT), below]) * (1 + _BLOCK)
 
-    def label(part: tuple[range, slice]) -> None:
+    def label(part: tuple[range, slice]) -> Array:
         shard, places = part
-        boxes, out = found.boxes[places].copy(), labels[places]
+        boxes, out = found.boxes[places].copy(), np.empty((places.stop - places.start, 2), np.uint8)
         boxes["sentence"] -= shard.start
         corpus, links = found.corpus.take(shard), found.links.take(shard)
         linked, grids = Linked.of(corpus, links), _Grids.of(corpus, links)
@@ -106,10 +102,10 @@ def _label(found: Occurrences, model: Model, width: int, moses_quirks: bool, wor
             _redirect_as_moses(grids, boxes, model, out)
         np.minimum(out, width - 1, out=out)
         out[:, 1] += width
+        return out
 
     work = [(part, slice(first_box(part.start), first_box(part.stop))) for part in parts]
-    workers.run(label, work, "Counting orientations")
-    return labels
+    return gather(workers.map(label, work, "Counting orientations"))
 
 
 class _Grids(NamedTuple):

@@ -3,17 +3,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phraseloom.grouping import join_keys, partition, rank_keys, split_keys
+from phraseloom.grouping import Groups, join_keys, rank_keys, split_keys
+from phraseloom.workers import Workers
 
 
-@pytest.mark.parametrize("size", [1, 10, 300_000])
+@pytest.mark.parametrize("distinct", [False, True])
+@pytest.mark.parametrize("size", [0, 1, 10, 300_000])
 @pytest.mark.parametrize("highest", [0, 1, 1000, 2**63, 2**64 - 1])
-def test_parts_hold_every_place_in_order_of_key(size, highest):
+def test_parts_hold_all_of_a_key_in_order_and_values_find_their_way_back(size, highest, distinct):
     keys = np.random.default_rng(0).integers(0, highest, size, np.uint64, endpoint=True)
-    parts = partition(keys)
-    places = [part[np.argsort(keys[part], kind="stable")] for part in parts]
-    assert np.array_equal(np.concatenate(places), np.argsort(keys, kind="stable"))
-    assert sum(len(np.unique(keys[part])) for part in parts) == len(np.unique(keys))
+    places = np.arange(size)
+    groups = Groups.of(lambda run: (keys[run], places[run]), size, highest + 1, Workers(2), distinct=distinct)
+    parts = list(groups.map(lambda *columns: columns))
+    assert np.array_equal(np.concatenate([np.unique(own) for own, _ in parts]), np.unique(keys))
+    assert all(np.array_equal(keys[found], own) and (np.diff(found) > 0).all() for own, found in parts)
+    assert distinct or sum(len(own) for own, _ in parts) == size
+    assert np.array_equal(groups.restore(np.concatenate([own for own, _ in parts])), keys)
 
 
 @given(st.lists(st.integers(0, 5) | st.integers(0, 2**64 - 1)))
