@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,12 @@ from phraseloom.arrays import Array, Ragged
 from phraseloom.console import log
 from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError, PipelineError
-from phraseloom.fingerprint import class_digest, digest, file_digest, package_digest
+from phraseloom.fingerprint import class_digest, digest, file_digest, installed_digest, package_digest
 from phraseloom.folders import building
-from phraseloom.hooks import Plugin
+from phraseloom.hooks import Parser, Plugin
 from phraseloom.options import options_of, plain
-from phraseloom.places import cache_folder
+from phraseloom.places import cache_folder, trim
+from phraseloom.scratch import scratch_folder
 from phraseloom.storage import read_tree, write_tree
 from phraseloom.text import Text
 
@@ -49,15 +48,17 @@ def _describe(value: Key | Plugin | Corpus | Text | Ragged | Array | int) -> obj
     if isinstance(value, Plugin):
         ancestry = [base for base in type(value).__mro__ if issubclass(base, Plugin)]
         code = list(map(class_digest, ancestry))
+        if isinstance(value, Parser):  # Its trees come from a library and a trained package of its own.
+            code.append(installed_digest())
         return None if None in code else (code, plain(options_of(value), file_digest))
     return value
 
 
 def _spilled(result: Any) -> Any:
     """A result that is mapped from files that have no name, so that it takes memory only while it is read."""
-    with contextlib.suppress(OSError), TemporaryDirectory(prefix="phraseloom-") as scratch:
-        write_tree(Path(scratch, "stage"), result)
-        return read_tree(Path(scratch, "stage"), verify=False)
+    with contextlib.suppress(OSError), scratch_folder() as scratch:
+        write_tree(scratch / "stage", result)
+        return read_tree(scratch / "stage", verify=False)
     return result
 
 
@@ -82,21 +83,12 @@ class StageCache:
             return read_tree(entry), True
         result = compute()
         try:
-            with building(entry) as folder:
+            with building(entry, durable=False) as folder:
                 write_tree(folder, result)
         except OSError as error:
             log.debug("The stage cache can't be written: %s", error)
             return result, False
         with contextlib.suppress(ModelError, OSError):
             result = read_tree(entry, verify=False)  # Frees the memory until a later stage reads it.
-            self._trim(self.folder)
+            trim(self.folder.iterdir(), self.limit)
         return result, False
-
-    def _trim(self, folder: Path) -> None:
-        room = self.limit
-        for entry in sorted(filter(Path.is_dir, folder.iterdir()), key=lambda entry: -entry.stat().st_mtime):
-            size = sum(file.stat().st_size for file in entry.iterdir())
-            if size > room:
-                shutil.rmtree(entry, ignore_errors=True)
-            else:
-                room -= size

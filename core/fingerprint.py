@@ -7,6 +7,7 @@ import inspect
 import re
 import sys
 import sysconfig
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -15,10 +16,19 @@ from typing import Any
 import numpy as np
 import xxhash
 
+_STARTED = time.time_ns()
+
 
 def digest(*parts: object) -> str:
     """A short name for the text of some values."""
     return xxhash.xxh3_128_hexdigest(repr(parts).encode())
+
+
+def installed_digest() -> str:
+    """A digest of the names and versions of the installed packages."""
+    from importlib.metadata import distributions
+
+    return digest(sorted(f"{package.name} {package.version}" for package in distributions()))
 
 
 def file_digest(path: Path) -> str:
@@ -42,7 +52,7 @@ def package_digest(module: str) -> str | None:
     folders = {*getattr(top, "__path__", ()), *getattr(parent, "__path__", ())}
     if not (files := _sources(folders, getattr(top, "__file__", None))):
         return None
-    digests, seen = list(map(file_digest, files)), {name, __package__}
+    digests, seen = list(map(_source_digest, files)), {name, __package__}
     wanted = set() if name == __package__ else _imports(filter(_is_local, files))
     while wanted := wanted - seen:
         seen.add(other := wanted.pop())
@@ -50,6 +60,12 @@ def package_digest(module: str) -> str | None:
         digests += found
         wanted |= further
     return digest(name, sorted(digests))
+
+
+def _source_digest(file: Path) -> str:
+    """A file that was edited during this run may not be what the run imported, so no other run matches it."""
+    content = file_digest(file)
+    return digest(content, _STARTED) if _STARTED < file.stat().st_mtime_ns <= time.time_ns() else content
 
 
 def _sources(folders: Iterable[str], file: str | None) -> frozenset[Path]:
@@ -80,7 +96,7 @@ def _local_sources(name: str) -> frozenset[Path]:
 @functools.cache
 def _first_seen(files: frozenset[Path]) -> tuple[list[str], set[str]]:
     """The digests and imports of a module's files. A later edit doesn't reach a process that has run them."""
-    return list(map(file_digest, files)), _imports(files)
+    return list(map(_source_digest, files)), _imports(files)
 
 
 def _imports(files: Iterable[Path]) -> set[str]:

@@ -6,15 +6,12 @@ Importing a module of kernels doesn't import numba, which is what keeps `--help`
 from __future__ import annotations
 
 import functools
-import os
-import tempfile
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
 from phraseloom.console import log
 from phraseloom.fingerprint import function_digest
-from phraseloom.places import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 _lock = threading.RLock()
@@ -102,19 +99,14 @@ class _Intrinsic:
 
 def cached(dispatcher: Any, key: str) -> Any:
     """Keep what a dispatcher compiles in a folder named by `key`, unless nothing there is writable."""
-    numba = _numba()
-    checked = "checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else "plain"
-    folder = cache_folder() / "kernels" / f"{numba.__version__}-{checked}" / key
+    _numba()
+    from phraseloom.kernelcache import KernelCache
+
     with _lock:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            dispatcher.enable_caching()
+            dispatcher._cache = KernelCache(dispatcher.py_func, key)
         except (OSError, RuntimeError):  # RuntimeError: the function has no source file.
             log.debug("%s is not cached", dispatcher)
-        finally:
-            numba.config.CACHE_DIR = usual
     return dispatcher
 
 

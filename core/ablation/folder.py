@@ -13,6 +13,7 @@ from phraseloom.ablation.cells import Cell
 from phraseloom.cache import Key
 from phraseloom.errors import PhraseloomError
 from phraseloom.folders import building
+from phraseloom.scratch import PREFIX
 
 _MANIFEST = ".phraseloom-study.json"
 
@@ -26,7 +27,7 @@ class Folder:
         nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
         if not nearest.is_dir():
             raise PhraseloomError(f"Can't write {path}: {nearest} is not a folder.")
-        if path.exists() and any(path.iterdir()):
+        if path.exists() and any(not entry.name.startswith(PREFIX) for entry in path.iterdir()):
             try:
                 self._ours = set(map(str, json.loads((path / _MANIFEST).read_bytes())["files"]))
             except (OSError, ValueError, LookupError, TypeError):

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import attrs
 
@@ -18,6 +17,7 @@ from phraseloom.ablation.results import Results, Row, judge
 from phraseloom.cache import Key
 from phraseloom.console import log, notice, task
 from phraseloom.errors import PhraseloomError
+from phraseloom.scratch import scratch_folder
 
 
 def run(plan: Plan, output: Path | None, *, jobs: int | None, cache: bool) -> Results:
@@ -26,8 +26,8 @@ def run(plan: Plan, output: Path | None, *, jobs: int | None, cache: bool) -> Re
     if folder:
         folder.open()
     announce(plan)
-    with TemporaryDirectory(prefix="phraseloom-", ignore_cleanup_errors=True) as scratch, _each_notice_once():
-        runner, rows = _Runner(plan, folder, jobs, cache, Path(scratch)), []
+    with scratch_folder() as scratch, _each_notice_once():
+        runner, rows = _Runner(plan, folder, jobs, cache, scratch), []
         with task("Systems", len(plan.systems)) as advance:
             for system in plan.systems:
                 rows.append(runner.row(system))
