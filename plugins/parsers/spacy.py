@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import unicodedata
 from collections.abc import Iterator, Sequence
+from importlib.metadata import entry_points
 from typing import Any
 
 import attrs
@@ -20,7 +21,7 @@ class Spacy(Parser):
 
     It needs the extra `parse` and a trained pipeline, both in training and wherever the model translates.
 
-    model: An installed pipeline, as from `python -m spacy download en_core_web_sm`, or the folder of one.
+    model: An installed pipeline, as from `python -m spacy download en_core_web_sm` or `spacy package`.
     """
 
     model: str = "en_core_web_sm"
@@ -50,16 +51,21 @@ def _tree(document: Any) -> Tree:
 
 @functools.cache
 def _load(model: str) -> Any:
+    """A saved model may be anyone's, and `spacy.load` would import any package or open any folder."""
     try:
         import spacy
     except ImportError:
         raise PipelineError("spacy needs the extra `parse`: pip install 'phraseloom[parse]'") from None
+    if model not in entry_points(group="spacy_models").names:
+        raise PipelineError(
+            f"spacy: no pipeline '{model}' is installed. Get it with `python -m spacy download`, or make a "
+            "package of a folder with `python -m spacy package`, or set spacy.model to another."
+        )
     try:
-        pipeline = spacy.load(model, exclude=["ner"])
+        pipeline = spacy.util.load_model_from_package(model, exclude=["ner"])
     except (OSError, ValueError, ImportError, AttributeError) as error:
         raise PipelineError(
-            f"spacy can't load '{model}'. Install it with `python -m spacy download {model}`, "
-            f"or set spacy.model to another.\n{str(error).strip().partition(chr(10))[0]}"
+            f"spacy can't load '{model}': {str(error).strip().partition(chr(10))[0]}"
         ) from None
     if not any("token.dep" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
         raise PipelineError(f"spacy: '{model}' has no dependency parser.")

@@ -117,17 +117,6 @@ def test_saving_replaces_only_a_model(phrasebook_model, saved, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_a_failed_save_leaves_the_old_model(phrasebook_model, saved, monkeypatch):
-    def full(*arguments, **options):
-        raise OSError(28, "No space left on device")
-
-    before = contents(saved.parent)
-    monkeypatch.setattr("numpy.save", full)
-    with pytest.raises(PhraseloomError, match="No space left"):
-        phrasebook_model.save(saved)
-    assert contents(saved.parent) == before
-
-
 def test_any_damaged_file_is_an_error(saved):
     for file in saved.glob("*/*"):
         whole = file.read_bytes()

@@ -20,8 +20,20 @@ def tiny(tmp_path_factory):
     optimiser = pipeline.initialize(lambda: examples)
     for _ in range(30):
         pipeline.update(examples, sgd=optimiser)
-    pipeline.to_disk(folder := tmp_path_factory.mktemp("tiny"))
-    return str(folder)
+    site = tmp_path_factory.mktemp("site")
+    pipeline.to_disk(site / "data")
+    install(site, "tiny", f"spacy.load({str(site / 'data')!r})")
+    install(site, "untrained", "spacy.blank('en')")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        yield "tiny"
+
+
+def install(site, name, pipeline):
+    (site / f"{name}.py").write_text(f"import spacy\ndef load(**options): return {pipeline}\n")
+    (about := site / f"{name}-1.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+    (about / "entry_points.txt").write_text(f"[spacy_models]\n{name} = {name}\n")
 
 
 def test_raw_lines_become_trees(tiny):
@@ -50,12 +62,15 @@ def test_a_real_pipeline():
     assert (tree.tags[1], tree.lemmas[1]) == ("VERB", "eat")
 
 
-@pytest.mark.parametrize(
-    ("model", "message"), [("no_such", "spacy download no_such"), ("blank:en", "no dependency")]
-)
-def test_pipelines_that_cannot_parse(model, message):
-    pytest.importorskip("spacy")
-    with pytest.raises(PhraseloomError, match=message):
+def test_a_pipeline_that_cannot_parse(tiny):
+    with pytest.raises(PhraseloomError, match="no dependency"):
+        Spacy(model="untrained").parse(["a"])
+
+
+@pytest.mark.parametrize("model", ["no_such", "pytest", ".", "blank:en"])
+def test_only_installed_pipelines_are_loaded(model, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", object())
+    with pytest.raises(PhraseloomError, match=r"no pipeline .* is installed.*spacy download"):
         Spacy(model=model).parse(["a"])
 
 

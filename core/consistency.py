@@ -1,0 +1,135 @@
+"""Whether saved arrays fit together. Kernels trust that they do, and anyone can recompute a digest.
+
+Only the core's types can be judged here, since only a plugin knows what the numbers in its bare arrays mean.
+Each function raises ValueError, or whatever comes of reading a value of the wrong type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from phraseloom.arrays import Array, Ragged
+from phraseloom.corpus import Corpus
+from phraseloom.hooks import Learned
+from phraseloom.links import Links
+from phraseloom.lookup import Index
+from phraseloom.table import PhraseTable
+from phraseloom.text import Text
+from phraseloom.trees import Trees
+from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES
+
+_BLOCK = 1 << 18
+
+
+def check_contents(value: Any) -> None:
+    """Check each of the core's types in a tree. It reads their arrays."""
+    for part in _parts(value):
+        check_contents(part)
+    match value:
+        case Ragged():
+            _check_offsets(value.offsets, len(value.values))
+        case Text():
+            _check_below(value.ids.values, len(value.vocabulary))
+        case Links():
+            _check_columns(value.source, value.target, value.scores)
+            _check_offsets(value.offsets, len(value.source))
+            for positions in value.source, value.target:
+                _check_below(positions, 2**15)
+        case Corpus():
+            _require(len(value.source) == len(value.target), "the sides of a corpus differ in length")
+        case Trees():
+            _check_trees(value)
+        case PhraseTable():
+            _check_columns(value.source, value.target, value.pattern, value.counts)
+            _check_below(value.source, len(value.sources))
+            _check_below(value.target, len(value.targets))
+            _check_below(value.pattern, len(value.patterns))
+        case dict():
+            for key in value.keys() & {PAIR_SCORES, PAIR_ESTIMATES}:
+                _require(all(np.isfinite(b).all() for b in _blocks(value[key])), f"its {key} aren't finite")
+
+
+def check_index(table: PhraseTable, index: Index) -> None:
+    """Check that an index leads only to a table's rows."""
+    phrases = len(table.sources)
+    _check_offsets(index.rows, len(table))
+    _check_offsets(index.directory, phrases)
+    longest = max((np.diff(block).max(initial=1) for block in _blocks(table.sources.ids.offsets)), default=1)
+    _require(
+        (index.hashes.dtype, index.hashes.shape, len(index.rows)) == (np.uint64, (phrases,), phrases + 1)
+        and len(index.directory) > 1
+        and type(index.longest) is int
+        and index.longest == longest,
+        "the index is not that of the table",
+    )
+
+
+def check_pair_values(learned: Learned, rows: int, weights: int) -> None:
+    """Check that a feature has a value for each row of the table and each of its weights."""
+    for key in learned.keys() & {PAIR_SCORES, PAIR_ESTIMATES}:
+        fits = learned[key].shape == (rows, weights) and learned[key].dtype.kind == "f"
+        _require(fits, f"its {key} aren't {weights} numbers for each phrase pair")
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if attrs.has(type(value)):
+        yield from attrs.astuple(value, recurse=False)
+    elif isinstance(value, Mapping):
+        yield from value.values()
+    elif isinstance(value, list):
+        yield from value
+
+
+def _check_trees(trees: Trees) -> None:
+    words = trees.words.lengths
+    _check_columns(words, *(column.lengths for column in attrs.astuple(trees, recurse=False)))
+    heads, spans = trees.heads, trees.spans
+    _require(
+        ((heads.lengths == 0) | (heads.lengths == words)).all()
+        and ((heads.values >= -1) & (heads.values < words[heads.owners])).all()
+        and ((spans.values >= 0) & (spans.values <= words[spans.owners])).all(),
+        "a tree points outside its sentence",
+    )
+
+
+def _check_columns(first: Array, *others: Array) -> None:
+    _require(all(column.shape == (len(first),) for column in (first, *others)), "columns differ in length")
+
+
+def _check_offsets(offsets: Array, end: int) -> None:
+    _check_integers(offsets)
+    _require(
+        offsets[0] == 0 and offsets[-1] == end and all((b[:-1] <= b[1:]).all() for b in _blocks(offsets)),
+        "offsets don't rise from 0 to the number of values",
+    )
+
+
+def _check_below(numbers: Array, end: int) -> None:
+    _check_integers(numbers)
+    _require(all(b.min() >= 0 and b.max() < end for b in _blocks(numbers)), "a number is out of range")
+
+
+def _check_integers(numbers: Array) -> None:
+    _require(numbers.ndim == 1 and numbers.dtype.kind in "iu", "an array has the wrong type or shape")
+
+
+def _blocks(array: Array) -> Iterator[Array]:
+    """Flat pieces that fit the processor's cache. Each ends with the first value of the next.
+
+    Those of a mapped array are read from its file, so that checking a model doesn't make it all resident.
+    """
+    for start in range(0, array.size, _BLOCK):
+        if isinstance(mapped := array.base, np.memmap) and mapped.filename and mapped.size == array.size:
+            count, offset = min(_BLOCK + 1, array.size - start), mapped.offset + start * array.itemsize
+            yield np.fromfile(mapped.filename, array.dtype, count, offset=offset)
+        else:
+            yield array.reshape(-1)[start : start + _BLOCK + 1]
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
