@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import logging
 import os
 import sys
@@ -15,13 +14,13 @@ from phraseloom.cli import flags
 from phraseloom.cli.ablate import ablate
 from phraseloom.cli.align import align
 from phraseloom.cli.demo import demo
+from phraseloom.cli.ending import plain_endings
 from phraseloom.cli.new_plugin import new_plugin
 from phraseloom.cli.plugins import plugins
 from phraseloom.cli.score import score
 from phraseloom.cli.train import train, tune
 from phraseloom.cli.translate import explain, translate
 from phraseloom.console import log
-from phraseloom.errors import PhraseloomError
 
 app = typer.Typer(
     add_completion=False,
@@ -63,13 +62,9 @@ class _Notices(logging.Handler):
         print(record.getMessage(), file=sys.stderr)  # Looked up late: progress bars replace the stream.
 
 
+@plain_endings()
 def main() -> None:
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # Its idle threads spin, and the workers need the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and workers need the cores.
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     for command in _BUILT_IN:
@@ -78,11 +73,4 @@ def main() -> None:
         from phraseloom.cli.extensions import register_commands
 
         register_commands(_register)
-    try:
-        app(prog_name="phraseloom")
-    except PhraseloomError as error:
-        sys.exit(f"phraseloom: {error}")
-    except OSError as error:
-        sys.exit(f"phraseloom: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
-    except MemoryError:
-        sys.exit("phraseloom: out of memory.")
+    app(prog_name="phraseloom")
