@@ -23,7 +23,7 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from phraseloom.arrays import Array, Int, Ragged
-from phraseloom.diagnosis import explain, vet
+from phraseloom.diagnosis import explain, vet, vet_lone_score
 from phraseloom.errors import PipelineError
 from phraseloom.fingerprint import digest, function_digest
 from phraseloom.kernel import Kernel, cached, intrinsic, kernel
@@ -52,6 +52,8 @@ class Binding:
     def call(self, phase: str) -> tuple[int, int]:
         """The function and argument that run the step called `phase`."""
         step, moves = getattr(self.steps, phase), phase in ("span", "option")
+        if not moves and len(self.scene.weights) == 1:
+            vet_lone_score(self.name, phase, step)
         if not self.steps.compiled:
             self._callbacks.append(callback := _interpreted(step, moves, self.steps.data, self.scene))
             _callbacks[id(callback)] = callback

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import dis
+import functools
 import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
+from phraseloom.errors import PipelineError
 from phraseloom.steps import Move
 
 _AS_PYTHON = "To run it as Python, which is slower, return Steps(..., compiled=False)."
@@ -61,6 +64,29 @@ def vet(step: Any) -> None:
             raise StepError(line, "it can end without returning a value.", _RETURNS)
     if compared := next(_word_comparisons(step), None):
         raise StepError(compared, "it compares with a string.", _WORDS)
+
+
+def vet_lone_score(name: str, phase: str, step: Any) -> None:
+    """Refuse an `outlook` or a `finish` that returns two values, where its feature has one weight."""
+    code = getattr(getattr(step, "py_func", step), "__code__", None)
+    if code and (line := _pair_return(code)):
+        place = f"{code.co_name} ({code.co_filename}, line {line})"
+        raise PipelineError(f"{name}: its `{phase}`, {place}, returns two values for one weight.\n{_RETURNS}")
+
+
+@functools.cache
+def _pair_return(code: CodeType) -> int | None:
+    """The first line that returns two values, unless the second is written as an (index, value) pair."""
+    instructions = list(dis.get_instructions(code))
+    for before, this, then in zip(instructions, instructions[1:], [*instructions[2:], instructions[-1]]):
+        if this.opname == "BUILD_TUPLE":
+            is_pair = this.arg == 2 and before.opname != "BUILD_TUPLE" and type(before.argval) is not tuple
+        else:
+            constant = this.argval if this.opname.endswith("_CONST") else None
+            is_pair = type(constant) is tuple and len(constant) == 2 and type(constant[1]) is not tuple
+        if is_pair and (this.opname == "RETURN_CONST" or then.opname == "RETURN_VALUE"):
+            return (this.positions and this.positions.lineno) or code.co_firstlineno
+    return None
 
 
 def _word_comparisons(step: Any) -> Iterator[int]:

@@ -122,6 +122,27 @@ def test_data_that_is_no_array_is_named(data, kind):
         value(Steps(data, option=allocates))
 
 
+def returns_constants(data, state, move):
+    return 1.0, 0
+
+
+def returns_two_entries(data, state, move):
+    return (0, 1.0), (0, move.done + 0.0)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("phase", ["outlook", "finish"])
+@pytest.mark.parametrize("step", [allocates, returns_constants])
+def test_a_state_from_a_step_that_only_looks_is_named(step, phase, compiled):
+    message = rf"^probe: its `{phase}`, {step.__name__} \(.*line \d+\), returns two values.*\n.*return scores"
+    with pytest.raises(PhraseloomError, match=message):
+        value(Steps(**{phase: step}, compiled=compiled))
+
+
+def test_a_finish_may_return_two_entries_for_one_weight():
+    assert value(Steps(finish=returns_two_entries, compiled=False)) == 3
+
+
 def test_a_method_is_no_step():
     class Scorer:
         def step(self, data, state, move):
