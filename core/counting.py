@@ -1,7 +1,7 @@
 """Counting the occurrences of phrase pairs into one table.
 
-Target phrases and patterns of links are each numbered by their 64-bit hashes. Then the occurrences are grouped
-by the hashes of their source phrases, and each part is counted by itself into a run of the table's rows.
+Target phrases and patterns of links are each numbered by their 64-bit hashes. Then the occurrences are
+grouped by the hashes of their source phrases, and each part is counted into a run of the table's rows.
 """
 
 from __future__ import annotations

@@ -98,8 +98,8 @@ class Links:
             raise InputError(f"{name}: links must be distinct, in order, and of the type POSITION.")
         for link in np.flatnonzero(~inside)[:1]:
             raise InputError(
-                f"{name}, line {pairs[link] + first_line}: {self.source[link]}-{self.target[link]} is outside its "
-                f"pair, of {counted(sources[link], 'source word')} and "
+                f"{name}, line {pairs[link] + first_line}: {self.source[link]}-{self.target[link]} is "
+                f"outside its pair, of {counted(sources[link], 'source word')} and "
                 f"{counted(targets[link], 'target word')}."
             )
 

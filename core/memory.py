@@ -88,8 +88,9 @@ def stream(array: Array) -> None:
 
 def keep(array: Array) -> None:
     """Undo `stream`, for an array that is read all over, again and again."""
-    with _lock:
-        _streamed.discard(mapping_of(array))  # type: ignore[arg-type]
+    if (mapping := mapping_of(array)) is not None:
+        with _lock:
+            _streamed.discard(mapping)
 
 
 def _patrol(growth: float, finished: threading.Event) -> None:

@@ -93,8 +93,10 @@ class Phrases:
     names: Sequence[str] = ()  # of the extractors
 
     def map(self, work: Callable[[range, PhraseTable], T], workers: Workers, label: str) -> Iterator[T]:
-        """`work(rows, piece)` for each run of rows, given as a small table. It holds all the rows of its source
-        phrases, and has a target phrase for each row, so those aren't distinct."""
+        """`work(rows, piece)` for each run of rows, given as a small table.
+
+        A piece holds all the rows of its source phrases. Its target phrases, one a row, aren't distinct.
+        """
         table = self.table
         cuts = np.unique(np.searchsorted(table.source, table.source[::_ROWS_PER_PIECE])).tolist() or [0]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, Array, Extractor, Occurrences, Training, gather, kernel, shards
+from phraseloom.api import BOX, Array, Corpus, Extractor, Links, Occurrences, Training, gather, kernel, shards
 from phraseloom.plugins.extractors.blocks import UNLINKED, Linked, set_spans
 
 
@@ -27,14 +27,20 @@ class ConsistentPhrases(Extractor):
         parts = shards(corpus.source.lengths * np.minimum(corpus.source.lengths, self.max_length), 1 << 18)
 
         def find(shard: range) -> Array:
-            linked = Linked.of(corpus.take(shard), links.take(shard))
-            tight = linked.tight_boxes(self.max_length)
-            boxes = np.empty(_widen(linked, tight, self.max_length, np.empty(0, BOX)), BOX)
-            _widen(linked, tight, self.max_length, boxes)
+            boxes = consistent_boxes(corpus.take(shard), links.take(shard), self.max_length)
             boxes["sentence"] += shard.start
             return boxes
 
         return Occurrences(corpus, links, gather(workers.map(find, parts, "Extracting phrases")))
+
+
+def consistent_boxes(corpus: Corpus, links: Links, max_length: int) -> Array:
+    """Every consistent box of a shard."""
+    linked = Linked.of(corpus, links)
+    tight = linked.tight_boxes(max_length)
+    boxes = np.empty(_widen(linked, tight, max_length, np.empty(0, BOX)), BOX)
+    _widen(linked, tight, max_length, boxes)
+    return boxes
 
 
 @kernel

@@ -74,7 +74,7 @@ class PhraseProbability(Feature):
 
 
 def _margins(phrases: Array, counts: Array) -> Array:
-    """For some rows, which are all that their phrases have: the count of each one's phrase, and its partners."""
+    """The count of each row's phrase and its number of partners, given all the rows of those phrases."""
     local = phrases - np.intp(phrases.min(initial=np.iinfo(np.int32).max))
     margins = np.column_stack([np.bincount(local, counts), np.bincount(local)]).astype(np.float32)
     return margins.take(local, axis=0)
