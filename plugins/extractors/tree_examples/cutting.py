@@ -15,7 +15,7 @@ PART = np.dtype([(name, np.int32) for name in ("start", "end", "top", "bottom", 
 `slot` is its index among the fragment's slots, or -1 for a phrase pair."""
 
 _NOWHERE = np.iinfo(np.int32).max
-_SLACK = 2
+_SLACK = 1
 """The most unlinked target words that an example takes in at each end."""
 
 

@@ -15,7 +15,7 @@ its target words."""
 
 VALUES = "target-given-source", "source-given-target", "rarity", "size", "dropped", "target-fragment"
 """The log probability of each side given the other, 1 / the count, the square of the number of source words,
-how many of them have no link, and the share of occurrences whose target side is a fragment of its own tree."""
+how many of them have no link, and the share of occurrences whose target side is a fragment of a tree."""
 
 
 class Tally(NamedTuple):

@@ -11,10 +11,13 @@ from phraseloom.api import (
     BOX,
     SOURCE_TREES,
     Array,
+    Batch,
     Corpus,
     Extractor,
+    Learned,
     Links,
     Occurrences,
+    Proposals,
     Ragged,
     Text,
     Training,
@@ -22,7 +25,7 @@ from phraseloom.api import (
     offsets_of,
     shards,
 )
-from phraseloom.plugins.extractors.tree_examples import order
+from phraseloom.plugins.extractors.tree_examples import lemmas, order
 from phraseloom.plugins.extractors.tree_examples.cutting import Correspondences
 from phraseloom.plugins.extractors.tree_examples.examples import STORED_PART, Tally
 from phraseloom.plugins.extractors.tree_examples.fragments import fragments, surroundings
@@ -47,7 +50,8 @@ class TreeExamples(Extractor):
 
     An example is a sequence of phrase pairs and up to two slots. Its pairs go into the phrase table, where
     any decoder can use them, and example-based uses the examples whole. Target trees are optional: with
-    them, an example also knows whether its translation is a fragment of a tree.
+    them, an example also knows whether its translation is a fragment of a tree. A word that the table lacks
+    is offered the translations of its lemma.
 
     max_length: The most words on either side of an example, without its slots.
     limit: The most examples that are kept for one source fragment.
@@ -75,9 +79,16 @@ class TreeExamples(Extractor):
             boxes.append(found.boxes)
         learned = Tally.concatenate(tallies).summed().stored(self.limit) | {
             "order": weights,
+            "lemmas": lemmas.learn(corpus, links),
             "max_length": self.max_length,
         }
         return Occurrences(corpus, links, np.concatenate(boxes), learned=learned)
+
+    def weights(self) -> dict[str, float]:
+        return dict(lemmas.WEIGHTS)
+
+    def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
+        return None if batch.trees is None else lemmas.propose(learned["lemmas"], batch, batch.trees)
 
     def _harvest(self, corpus: Corpus, links: Links) -> _Harvest:
         assert corpus.source_trees is not None

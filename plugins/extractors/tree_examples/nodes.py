@@ -64,7 +64,7 @@ class Nodes(NamedTuple):
         top = member[np.where(head < 0, last, head)]
         shape = np.where(head < 0, 0, 1 + (start == low[top]) + 2 * (end == high[top]))
         ending = offsets_of(np.bincount(end, minlength=len(words) + 1))
-        return cls(start, end, top, mix(relations[top], shape), _named(trees.tags)[top], ending)
+        return cls(start, end, top, mix(relations[top], shape), named(trees.tags)[top], ending)
 
     def at(self, start: Array, end: Array) -> Array:
         """The node with each span, or -1."""
@@ -78,7 +78,7 @@ class Nodes(NamedTuple):
         return node[left >= 0], left[left >= 0], right[left >= 0]
 
 
-def _named(text: Text) -> Array:
+def named(text: Text) -> Array:
     """For each word, a number that depends only on its spelling."""
     return np.array([zlib.crc32(word.encode()) for word in text.vocabulary.words], np.int64)[text.ids.values]
 
@@ -91,7 +91,7 @@ def _dependencies(trees: Trees) -> tuple[Array, Array]:
     heads, relations = np.full(len(words.values), -1), np.zeros(len(words.values), np.int64)
     parsed, given = is_parsed[words.owners], trees.heads.values
     heads[parsed] = np.where(given < 0, -1, given + words.offsets[trees.heads.owners])
-    relations[parsed] = _named(trees.relations)
+    relations[parsed] = named(trees.relations)
     return heads, relations
 
 
