@@ -51,6 +51,7 @@ SPECIAL = {
         {"pipeline": Pipeline.preset().add("substring-cooccurrence").add("flexible-match")},
     ),
     "character-f": lambda folder: ({}, {"corpus": links_as_text()}),
+    "example-based": lambda folder: ({}, {"pipeline": Pipeline.preset().add("tree-examples")}),
     "aer": lambda folder: ({}, {"corpus": links_as_text()}),
 }
 
