@@ -7,7 +7,7 @@ import attrs
 import pytest
 
 from phraseloom import Corpus, PhraseloomError, Pipeline, registry
-from phraseloom.api import SOURCE_TREES, Aligner, Decoder, Extractor, Feature, Plugin, hookspec
+from phraseloom.api import SOURCE_TREES, TARGET_TREES, Aligner, Decoder, Extractor, Feature, Plugin, hookspec
 from phraseloom.pipeline import presets
 from toys import WholeLines
 
@@ -22,7 +22,7 @@ class Handmade(Feature):
 @pytest.mark.parametrize("name", presets())
 def test_presets_are_complete(name):
     pipeline = Pipeline.preset(name)
-    pipeline.check([Aligner] if name == "align" else [Extractor, Decoder], given=[SOURCE_TREES])
+    pipeline.check([Aligner] if name == "align" else [Extractor, Decoder], given=[SOURCE_TREES, TARGET_TREES])
     assert Pipeline.from_dict(pipeline.to_dict()) == pickle.loads(pickle.dumps(pipeline)) == pipeline
 
 

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
+from attrs.validators import ge, gt, le, optional
 
 from phraseloom.api import (
     POSITION,
@@ -34,17 +35,20 @@ from phraseloom.api import (
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
-from phraseloom.plugins.aligners.structural.forest import Forest, read_table
+from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, read_table
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder
 from phraseloom.plugins.aligners.structural.linking import Linker, Side
 from phraseloom.plugins.aligners.structural.selection import ACCEPTED, Judge, select
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 
-_SHARD_CELLS = 300_000
-Q = dict(bar=0.5, far=7, unitfar=4, rounds=1, scale=1.0)
+_SHARD_CELLS = 200_000
+_SAMPLED_SHARDS = 16
+"""At most this many, spread over the corpus, teach the consistency function."""
 
 
-class _Shard(NamedTuple):
+class _Survey(NamedTuple):
+    """What is known of some pairs before anything is chosen."""
+
     source: Forest
     target: Forest
     evidence: Evidence
@@ -54,15 +58,18 @@ class _Shard(NamedTuple):
 class Structural(Aligner):
     """Keeps the candidate correspondences that are near in both dependency trees, or far in both.
 
-    After Nakazawa, Yu and Kurohashi (2007). It needs trees for both sides and some candidate finders, and
-    little parallel text. A pair's score is the mean consistency of its correspondences.
+    After Nakazawa, Yu and Kurohashi (2007). It needs trees for both sides and some candidate finders, but
+    little parallel text. A pair's score is the mean consistency of its correspondences, plus the mean
+    confidence of its words' best links.
 
-    consistency: How two correspondences score for their distances: by the paper's baseline, which only
-        rewards nearness, by a fixed function that also punishes near with far, or by one learned from the corpus.
+    consistency: What two correspondences score for their distances. The baseline only rewards nearness, the
+        fixed function also punishes near with far, and the learned one is counted from the corpus.
+    far: The distance at which the fixed function sees no nearness: by default 18, or 4 without types.
     dependency_types: Whether an edge's length depends on its relation, or is 1.
     source_distances: The table of those lengths and of function words: a built-in one, or a TOML file.
     target_distances: The same for the target.
     confidence_weight: What the finders' confidence counts for beside consistency. At 0 it only breaks ties.
+    links: Link word to word, or every word of each correspondence's phrases to every other.
     keep: The share of pairs, the best by their score, that later stages train on and that a study judges.
     """
 
@@ -70,38 +77,38 @@ class Structural(Aligner):
     uses = (CandidateFinder,)
 
     consistency: Literal["baseline", "fixed", "learned"] = "learned"
+    far: int | None = attrs.field(default=None, validator=optional([ge(2), le(FARTHEST)]))
     dependency_types: bool = True
     source_distances: Literal["japanese", "english"] | Path = "japanese"
     target_distances: Literal["japanese", "english"] | Path = "english"
-    confidence_weight: float = attrs.field(
-        default=2.0, validator=[attrs.validators.ge(0), attrs.validators.le(1e6)]
-    )
-    keep: float = attrs.field(default=1.0, validator=[attrs.validators.gt(0), attrs.validators.le(1)])
+    confidence_weight: float = attrs.field(default=3.0, validator=[ge(0), le(1e6)])
+    links: Literal["words", "phrases"] = "words"
+    keep: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
 
     def train(self, training: Training) -> tuple[Learned, Alignment]:
         corpus, workers = training.corpus, training.workers
-        for side, trees in ("source", corpus.source_trees), ("target", corpus.target_trees):
-            if trees and len(trees.labels.ids.values) and not len(trees.heads.values):
-                raise InputError(
-                    f"structural needs dependencies, but the {side} trees have only constituents."
-                )
+        _check_dependencies(corpus)
+        fixed = consistency.fixed(self.far or (18 if self.dependency_types else 4))
         learned: Learned = {
             "source": read_table(self.source_distances),
             "target": read_table(self.target_distances),
-            "consistency": consistency.closeness() if self.consistency == "baseline" else self._fixed(),
+            "consistency": consistency.closeness() if self.consistency == "baseline" else fixed,
             "finders": [finder.train(training) for finder in training.plugins_of(CandidateFinder)],
         }
+        prepared = self.prepare(learned, training.plugins)
         cuts = shards(corpus.source.lengths * corpus.target.lengths, _SHARD_CELLS)
-        survey = partial(self._survey, self.prepare(learned, training.plugins))
-        parts = list(workers.map(survey, [corpus.take(rows) for rows in cuts], "Finding candidates"))
-        for _ in range(Q["rounds"] * (self.consistency == "learned")):
-            counts = sum(workers.map(partial(self._count, learned), parts, "Learning consistency"))
-            learned["consistency"] = Q["scale"] * consistency.estimated(
-                *np.asarray(counts), prior=self._fixed()
-            )
-        alignment = Alignment.concatenate(
-            list(workers.map(partial(self._link, learned), parts, "Linking words"))
-        )
+
+        def survey(rows: range) -> _Survey:
+            return sample.get(rows) or _survey(prepared, corpus.take(rows))
+
+        sample: dict[range, _Survey] = {}
+        if self.consistency == "learned":
+            sampled = cuts[:: math.ceil(len(cuts) / _SAMPLED_SHARDS)]
+            sample = dict(zip(sampled, workers.map(survey, sampled, "Learning consistency"), strict=True))
+            observed, expected = np.sum(list(workers.map(partial(self._count, learned), sample.values())), 0)
+            learned["consistency"] = consistency.estimated(observed, expected, prior=fixed)
+        parts = workers.map(lambda rows: self._link(learned, survey(rows)), cuts, "Linking words")
+        alignment = Alignment.concatenate(list(parts))
         learned["lexicon"] = Lexicon.from_counts(count_links(corpus, alignment.candidates))._asdict()
         return learned, alignment
 
@@ -110,7 +117,7 @@ class Structural(Aligner):
         return learned | {"finders": list(zip(finders, learned["finders"], strict=True))}
 
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
-        return self._link(learned, self._survey(learned, corpus))
+        return self._link(learned, _survey(learned, corpus))
 
     def symmetriser(self) -> Symmetriser:
         return Posterior(threshold=0)
@@ -119,56 +126,64 @@ class Structural(Aligner):
         count = math.ceil(Fraction(str(self.keep)) * len(scores))
         return None if self.keep == 1 else np.sort(np.argsort(-scores, kind="stable")[:count])
 
-    def _fixed(self) -> Array:
-        return consistency.fixed(far=Q["far"] if self.dependency_types else Q["unitfar"])
-
-    def _survey(self, prepared: Learned, corpus: Corpus) -> _Shard:
-        assert corpus.source_trees is not None
-        assert corpus.target_trees is not None
-        found = [
-            checked(finder.find(own, corpus), corpus, type(finder).__name__)
-            for finder, own in prepared["finders"]
-        ]
-        return _Shard(
-            Forest.of(corpus.source_trees, prepared["source"], by_type=True),
-            Forest.of(corpus.target_trees, prepared["target"], by_type=True),
-            Evidence.of(found, corpus),
+    def _choose(self, learned: Learned, survey: _Survey) -> tuple[Judge, Ragged]:
+        """Each pair's correspondences, as `CANDIDATE`."""
+        source, target = (side if self.dependency_types else side.untyped() for side in survey[:2])
+        judge, found = (
+            Judge(source, target, learned["consistency"]),
+            survey.evidence.candidates(source, target),
         )
-
-    def _choose(self, learned: Learned, shard: _Shard) -> tuple[Judge, Ragged]:
-        source, target = (
-            f if self.dependency_types else f._replace(weights=f.weights.clip(0, 1)) for f in shard[:2]
-        )
-        judge = Judge(source, target, learned["consistency"])
-        found = shard.evidence.candidates(source, target)
-        found.values["merit"] = self.confidence_weight * (found.values["strength"] - Q["bar"])
+        found.values["merit"] = self.confidence_weight * found.values["strength"]
         select(judge, *found)
         return judge, found.keep(found.values["state"] == ACCEPTED)
 
-    def _count(self, learned: Learned, shard: _Shard) -> Array:
-        judge, chosen = self._choose(learned, shard)
+    def _count(self, learned: Learned, survey: _Survey) -> Array:
+        judge, chosen = self._choose(learned, survey)
         return consistency.count_distances(judge.source, judge.target, *chosen)
 
-    def _link(self, learned: Learned, shard: _Shard) -> Alignment:
-        _, chosen = self._choose(learned, shard)
-        boxes = np.column_stack(
-            [
-                chosen.values[f"{side}{edge}"] - forest.offsets[chosen.owners]
-                for side, forest in (("", shard.source), ("target_", shard.target))
-                for edge in ("start", "end")
-            ]
-        )
-        sides = (Side.each(forest, forest.weights == 1) for forest in (shard.source, shard.target))
-        rows = [
-            sorted(Linker(source, target, shard.evidence.cells.row(pair)).words(own).items())
-            for pair, (source, target, own) in enumerate(zip(*sides, Ragged(boxes, chosen.offsets).rows()))
+    def _link(self, learned: Learned, survey: _Survey) -> Alignment:
+        _, chosen = self._choose(learned, survey)
+        edges = [
+            chosen.values[f"{side}{edge}"] - forest.offsets[chosen.owners]
+            for side, forest in (("", survey.source), ("target_", survey.target))
+            for edge in ("start", "end")
         ]
-        source, target = np.array([link for row in rows for link, _ in row], POSITION).reshape(-1, 2).T.copy()
-        scores = np.array([score for row in rows for _, score in row], np.float32)
+        cells = map(survey.evidence.cells.row, range(chosen.size))
+        boxes = Ragged(np.column_stack(edges), chosen.offsets).rows()
+        linkers = map(Linker, Side.each(survey.source), Side.each(survey.target), cells, boxes)
+        rows = list(map(Linker.words if self.links == "words" else Linker.phrases, linkers))
+        source, target = np.array([link for row in rows for link in row], POSITION).reshape(-1, 2).T.copy()
+        scores = np.array([score for row in rows for score in row.values()], np.float32)
         links = Links(source, target, scores, offsets_of(lengths_of(rows)))
         support = np.bincount(chosen.owners, chosen.values["support"], chosen.size)
         means = support / np.maximum(chosen.lengths * (chosen.lengths - 1), 1)
-        return Alignment(_one_each(links, target), _one_each(links, source), links, means.astype(np.float32))
+        forward, reverse = _one_each(links, target), _one_each(links, source)
+        means += (_sums(forward) + _sums(reverse)) / np.diff(survey.source.offsets + survey.target.offsets)
+        return Alignment(forward, reverse, links, means.astype(np.float32))
+
+
+def _check_dependencies(corpus: Corpus) -> None:
+    for side, trees in ("source", corpus.source_trees), ("target", corpus.target_trees):
+        if trees and len(trees.spans.values) and not len(trees.heads.values):
+            raise InputError(f"structural needs dependencies, but the {side} trees have only constituents.")
+
+
+def _survey(prepared: Learned, corpus: Corpus) -> _Survey:
+    assert corpus.source_trees is not None
+    assert corpus.target_trees is not None
+    found = [
+        checked(finder.find(own, corpus), corpus, type(finder).__name__)
+        for finder, own in prepared["finders"]
+    ]
+    return _Survey(
+        Forest.of(corpus.source_trees, prepared["source"]),
+        Forest.of(corpus.target_trees, prepared["target"]),
+        Evidence.of(found, corpus),
+    )
+
+
+def _sums(links: Links) -> Array:
+    return Ragged(links.scores, links.offsets).sums()
 
 
 def _one_each(links: Links, positions: Array) -> Links:

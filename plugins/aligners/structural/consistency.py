@@ -19,9 +19,12 @@ def closeness() -> Array:
 
 
 def fixed(far: int) -> Array:
-    """Positive for near and near, 0 for far and far, and negative for near and far."""
-    near = np.maximum((far - _DISTANCES) / (far - 1), 0)
-    return np.asarray(np.outer(near, near) - abs(np.subtract.outer(near, near)))
+    """Positive for near and near, 0 for far and far, and negative for near and far.
+
+    Nearness falls from 1 to 0 with the log of the distance, since one edge more says less on a long path.
+    """
+    near = np.maximum(1 - np.log(_DISTANCES) / np.log(far), 0)
+    return np.asarray(np.minimum.outer(near, near) - abs(np.subtract.outer(near, near)))
 
 
 def estimated(observed: Array, expected: Array, prior: Array) -> Array:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import tomllib
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, InputError, Int, Learned, Text, Trees, kernel, read_lines, suggest
+from phraseloom.api import Array, InputError, Int, Learned, Text, Trees, kernel, read_toml, suggest
 
 FARTHEST = 24
 """Distances stop growing here."""
@@ -24,15 +23,13 @@ class Role(IntEnum):
     MARKER = 3
     DETERMINER = 4
     PUNCTUATION = 5
+    SILENT = 6  # has no counterpart in other languages, and is never linked
 
 
 def read_table(name: str | Path) -> Learned:
     """A table of weights and roles: one that comes with the plugin, or a user's file."""
     path = name if isinstance(name, Path) else Path(__file__).with_name(f"{name}.toml")
-    try:
-        table = tomllib.loads("\n".join(read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from None
+    table = read_toml(path)
     if table.keys() != {"weights", "roles"} or not all(type(part) is dict for part in table.values()):
         raise InputError(f"{path}: expected the two tables [weights] and [roles].")
     for relation, weight in ({"other": None} | table["weights"]).items():
@@ -43,7 +40,7 @@ def read_table(name: str | Path) -> Learned:
         if role not in roles:
             raise InputError(f"{path}: there is no role '{role}'. {suggest(role, roles)}")
         if type(labels) is not list or not all(type(label) is str for label in labels):
-            raise InputError(f"{path}: roles.{role} must be a list of relations or tags, in quotes.")
+            raise InputError(f"{path}: roles.{role} must be a list of labels in quotes.")
     return table
 
 
@@ -54,11 +51,12 @@ class Forest(NamedTuple):
     weights: Array  # int64: the length of the edge to the head
     levels: Array  # int64: how many words are above
     roles: Array  # int64
+    is_number: Array  # bool
     offsets: Array  # int64[sentences + 1]
 
     @classmethod
-    def of(cls, trees: Trees, table: Learned, *, by_type: bool) -> Forest:
-        """Without `by_type`, each edge between nodes is 1. A sentence without heads is a chain of words."""
+    def of(cls, trees: Trees, table: Learned) -> Forest:
+        """A sentence without heads is a chain of words."""
         words = trees.words.ids
         firsts = words.offsets[words.owners]
         is_parsed = np.repeat(trees.heads.lengths > 0, words.lengths)
@@ -74,6 +72,8 @@ class Forest(NamedTuple):
         named = {label: Role[role.upper()].value for role, own in table["roles"].items() for label in own}
         roles = labelled(named)
         roles = np.where(roles < 0, _look_up(trees.tags, named), roles).clip(0)
+        silent = dict.fromkeys(table["roles"].get("silent", ()), 1)
+        roles[(roles > 0) & (_look_up(trees.words, silent) > 0)] = Role.SILENT
         weights = labelled(table["weights"])
         weights[weights < 0] = np.where(roles, 0, table["weights"]["other"])[weights < 0]
         weights[~is_parsed] = 1
@@ -88,7 +88,11 @@ class Forest(NamedTuple):
         while (is_below := above >= 0).any():
             levels += is_below
             above = np.where(is_below, heads[above], -1)
-        return cls(heads, weights if by_type else weights.clip(0, 1), levels, roles, words.offsets)
+        return cls(heads, weights, levels, roles, _look_up(trees.tags, {"NUM": 1}) > 0, words.offsets)
+
+    def untyped(self) -> Forest:
+        """The same trees, with a length of 1 for each edge between nodes."""
+        return self._replace(weights=self.weights.clip(0, 1))
 
     def nodes(self) -> Array:
         """For each word, the highest word of its node."""

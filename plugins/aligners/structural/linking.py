@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, product
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from phraseloom.api import Array
 from phraseloom.plugins.aligners.structural.forest import Forest, Role
 
-P = dict(
-    grow=0.3,
-    func=1.2,
-    node=0.7,
-    beside=0.4,
-    role=0.6,
-    compound=1,
-    tcompound=1,
-    aux=1,
-    mark=1,
-    inner=0.9,
-    mixed=0.3,
-)
-_ATTACHED = 0.25
-"""The score of a link that only the trees speak for."""
+Link: TypeAlias = tuple[int, int]
+
+_UNPROPOSED = 0.25
+"""The least score of a link. One that only the trees speak for has this."""
+_NEARLY = 0.9
+_ENOUGH_TO_GROW = 0.45
+_ENOUGH_TO_PAIR, _IN_LINKED_NODES, _OF_ONE_ROLE, _BESIDE_A_LINK = 1.5, 0.7, 0.4, 0.4
+"""What a link of a function word needs, and what adds to the finders' evidence for it."""
+_VERBAL = Role.ENDING, Role.AUXILIARY
+_UNPAIRED = Role.ENDING, Role.SILENT
 
 
 class Side(NamedTuple):
@@ -34,129 +29,168 @@ class Side(NamedTuple):
     heads: list[int]
     roles: list[int]
     nodes: list[int]
-    is_tight: list[bool]  # whether a word is in one phrase with its head
+    weights: list[int]
+    is_number: list[bool]
     linked: list[set[int]]
 
     @classmethod
-    def each(cls, forest: Forest, is_tight: Array) -> Iterator[Side]:
+    def each(cls, forest: Forest) -> Iterator[Side]:
         firsts = np.repeat(forest.offsets[:-1], np.diff(forest.offsets))
-        heads = np.maximum(forest.heads - firsts, -1)
-        columns = [column.tolist() for column in (heads, forest.roles, forest.nodes() - firsts, is_tight)]
-        for start, end in zip(forest.offsets.tolist(), forest.offsets[1:].tolist()):
-            heads, roles, nodes, tight = (column[start:end] for column in columns)
-            yield cls(heads, roles, nodes, tight, [set() for _ in heads])
+        columns = (
+            forest.heads - firsts,
+            forest.roles,
+            forest.nodes() - firsts,
+            forest.weights,
+            forest.is_number,
+        )
+        for start, end in pairwise(forest.offsets.tolist()):
+            yield cls._make(
+                [*(column[start:end].tolist() for column in columns), [set() for _ in range(start, end)]]
+            )
+
+    def join(self, word: int, other: Side, words: Iterable[int]) -> None:
+        """Link a word to some of the other side's."""
+        for partner in list(words):
+            self.linked[word].add(partner)
+            other.linked[partner].add(word)
+
+    def is_compound(self, word: int, neighbour: int) -> bool:
+        """Whether an edge of length 1 joins two words, or the first is the counter of a number before it."""
+        is_counter = neighbour < word and self.is_number[neighbour]
+        return any(
+            self.weights[one] == 1 and (self.heads[one] == other or is_counter)
+            for one, other in ((word, neighbour), (neighbour, word))
+        )
+
+    def tail(self, word: int) -> tuple[range, range]:
+        """The endings that follow a word, and then its auxiliaries with whatever is between them."""
+        roles, middle = [*self.roles[word + 1 :], Role.CONTENT], 0
+        while roles[middle] == Role.ENDING:
+            middle += 1
+        end = middle
+        while roles[end] in _VERBAL or (end and roles[end] == Role.MARKER and roles[end + 1] in _VERBAL):
+            if self.nodes[word + 1 + end] != self.nodes[word]:
+                break
+            end += 1
+        return range(word + 1, word + 1 + middle), range(word + 1 + middle, word + 1 + end)
 
 
 class Linker:
     """Links the words of one pair, the surest first."""
 
-    def __init__(self, source: Side, target: Side, cells: Array) -> None:
-        self.source, self.target = source, target
-        self.cells = cells.reshape(len(source.heads), -1)
-        self.evidence: list[list[float]] = self.cells.tolist()
-        self.links: dict[tuple[int, int], float] = {}
+    def __init__(self, source: Side, target: Side, cells: Array, boxes: Iterable[Sequence[int]]) -> None:
+        """`cells` has the finders' evidence, and `boxes` the source and target span of each correspondence."""
+        self._source, self._target = source, target
+        cells = cells.reshape(len(source.heads), -1)
+        self._evidence: list[list[float]] = cells.tolist()
+        rows, columns = np.nonzero(cells >= _ENOUGH_TO_GROW)
+        order = np.argsort(-cells[rows, columns], kind="stable")
+        likely = list(zip(rows[order].tolist(), columns[order].tolist()))
+        both_ways = (source, target), (target, source)
 
-    def words(self, boxes: Sequence[tuple[int, int, int, int]]) -> dict[tuple[int, int], float]:
-        """The score of each link, given the half-open source and target spans of each correspondence."""
         for start, end, target_start, target_end in boxes:
             self._fill(range(start, end), range(target_start, target_end))
-        rows, columns = np.nonzero(self.cells)
-        order = np.argsort(-self.cells[rows, columns], kind="stable")
-        proposed = list(zip(rows[order].tolist(), columns[order].tolist()))
-        self._grow(proposed, True)
-        self._attach_compounds()
-        self._pair_function_words(proposed)
-        self._grow(proposed, False)
-        self._attach_function_words()
-        return self.links
+        self._grow([(i, j) for i, j in likely if not source.roles[i] and not target.roles[j]])
+        for side, other in both_ways:
+            _attach_compounds(side, other)
+            _attach_tails(side, other)
+        self._pair_function_words()
+        self._grow([(i, j) for i, j in likely if self._may_link(i, j)])
+        for side, other in both_ways:
+            _attach_stragglers(side, other)
 
-    def _link(self, i: int, j: int) -> None:
-        self.links[i, j] = min(max(self.evidence[i][j], _ATTACHED), 1)
-        self.source.linked[i].add(j)
-        self.target.linked[j].add(i)
+    def words(self) -> dict[Link, float]:
+        """The score of each link, in order."""
+        return self._scored(self._links())
+
+    def phrases(self) -> dict[Link, float]:
+        """Links between all the words of nodes whose content words are linked, but for their punctuation."""
+        source, target = self._source, self._target
+        nodes = self._nodes((i, j) for i, j in self._links() if not source.roles[i] and not target.roles[j])
+        ours, theirs = ([w for w, r in enumerate(s.roles) if r != Role.PUNCTUATION] for s in (source, target))
+        return self._scored(
+            (i, j) for i, j in product(ours, theirs) if (source.nodes[i], target.nodes[j]) in nodes
+        )
+
+    def _scored(self, links: Iterable[Link]) -> dict[Link, float]:
+        return {(i, j): min(max(self._evidence[i][j], _UNPROPOSED), 1) for i, j in links}
+
+    def _links(self) -> list[Link]:
+        return [(i, j) for i, own in enumerate(self._source.linked) for j in sorted(own)]
+
+    def _nodes(self, links: Iterable[Link]) -> set[Link]:
+        return {(self._source.nodes[i], self._target.nodes[j]) for i, j in links}
+
+    def _may_link(self, i: int, j: int) -> bool:
+        """A determiner is never taken for another kind of function word."""
+        ours, theirs = roles = self._source.roles[i], self._target.roles[j]
+        return Role.SILENT not in roles and not (Role.DETERMINER in roles and ours != theirs and all(roles))
 
     def _fill(self, rows: range, columns: range) -> None:
         """Inside a correspondence, each word takes the words that it has most evidence for."""
-        evidence = self.evidence
+        evidence = self._evidence
         for i, j in product(rows, columns):
             best = min(max(evidence[i][k] for k in columns), max(evidence[k][j] for k in rows))
-            if evidence[i][j] >= P["inner"] * best:
-                self._link(i, j)
+            if evidence[i][j] >= _NEARLY * best and self._may_link(i, j):
+                self._source.join(i, self._target, [j])
 
-    def _grow(self, proposed: Sequence[tuple[int, int]], content: bool) -> None:
-        """A free word joins the word beside it, if a finder proposed that."""
-        ours, theirs = self.source.linked, self.target.linked
-        for _ in range(2):
-            for i, j in proposed:
-                if self.evidence[i][j] < P["grow"]:
-                    break
-                if content and (self.source.roles[i] or self.target.roles[j]):
-                    continue
-                if (not ours[i] and theirs[j] & {i - 1, i + 1}) or (
-                    not theirs[j] and ours[i] & {j - 1, j + 1}
-                ):
-                    self._link(i, j)
+    def _grow(self, proposed: Sequence[Link]) -> None:
+        """A free word shares a link with the word beside it, if a finder proposed that."""
+        ours, theirs = self._source.linked, self._target.linked
+        for i, j in [*proposed, *proposed]:
+            if (not ours[i] and theirs[j] & {i - 1, i + 1}) or (not theirs[j] and ours[i] & {j - 1, j + 1}):
+                self._source.join(i, self._target, [j])
 
-    def _attach_compounds(self) -> None:
-        for side, flip, on in (self.source, False, P["compound"]), (self.target, True, P["tcompound"]):
-            for word in reversed(range(len(side.heads))):
-                if on and not side.linked[word] and not side.roles[word]:
-                    for other in word + 1, word - 1:
-                        if 0 <= other < len(side.heads) and side.linked[other] and not side.roles[other]:
-                            up = side.is_tight[word] and side.heads[word] == other
-                            down = side.is_tight[other] and side.heads[other] == word
-                            sib = (
-                                side.is_tight[other]
-                                and side.is_tight[word]
-                                and side.heads[other] == side.heads[word]
-                            )
-                            if (on & 1 and up) or (on & 2 and down) or (on & 4 and sib):
-                                for k in list(side.linked[other]):
-                                    self._link(*((k, word) if flip else (word, k)))
-                                break
-
-    def _pair_function_words(self, proposed: Sequence[tuple[int, int]]) -> None:
-        source, target = self.source, self.target
-        nodes = {(source.nodes[i], target.nodes[j]) for i, j in self.links}
-        around = {*self.links, (-1, -1), (len(source.heads), len(target.heads))}
-        ours, theirs = ([w for w, role in enumerate(side.roles) if role] for side in (source, target))
-        alike = [
-            (i, j)
-            for i in ours
-            for j in theirs
-            if source.roles[i] == target.roles[j] and (source.nodes[i], target.nodes[j]) in nodes
-        ]
+    def _pair_function_words(self) -> None:
+        """Function words are too common for the finders alone, so where they stand counts too."""
+        source, target, links = self._source, self._target, self._links()
+        nodes, corners = self._nodes(links), {*links, (-1, -1), (len(source.heads), len(target.heads))}
+        ours, theirs = (
+            {word for word, role in enumerate(side.roles) if not side.linked[word] and role not in _UNPAIRED}
+            for side in (source, target)
+        )
         scored = []
-        for i, j in {*proposed, *alike}:
-            if (source.roles[i] or target.roles[j]) and not source.linked[i] and not target.linked[j]:
-                score = self.evidence[i][j] + P["node"] * ((source.nodes[i], target.nodes[j]) in nodes)
-                score += P["role"] * (source.roles[i] == target.roles[j])
-                score -= P["mixed"] * (not source.roles[i] or not target.roles[j])
-                score += P["beside"] * sum(
-                    (
-                        (i - 1, j - 1) in around,
-                        (i + 1, j + 1) in around,
-                        (i - 1, j + 1) in around,
-                        (i + 1, j - 1) in around,
-                    )
+        for i, j in product(ours, theirs):
+            is_plausible = self._evidence[i][j] or source.roles[i] == target.roles[j]
+            if is_plausible and (source.roles[i] or target.roles[j]) and self._may_link(i, j):
+                score = self._evidence[i][j] + _IN_LINKED_NODES * (
+                    (source.nodes[i], target.nodes[j]) in nodes
                 )
-                if score >= P["func"]:
-                    scored.append((-score, i, j))
-        for _, i, j in sorted(scored):
-            if not source.linked[i] and not target.linked[j]:
-                self._link(i, j)
+                score += _OF_ONE_ROLE * (source.roles[i] == target.roles[j])
+                score += _BESIDE_A_LINK * len(corners.intersection(product((i - 1, i + 1), (j - 1, j + 1))))
+                scored.append((-score, i, j))
+        for cost, i, j in sorted(scored):
+            if -cost >= _ENOUGH_TO_PAIR and not source.linked[i] and not target.linked[j]:
+                source.join(i, target, [j])
 
-    def _attach_function_words(self) -> None:
-        for side, other, flip in (self.source, self.target, False), (self.target, self.source, True):
-            for word, role in enumerate(side.roles):
-                if side.linked[word] or not word or not side.linked[word - 1]:
-                    continue
-                follows = side.nodes[word] == side.nodes[word - 1]
-                verbal = side.roles[word - 1] in (Role.AUXILIARY, Role.ENDING)
-                if follows and (
-                    role == Role.ENDING
-                    or (P["aux"] and role == Role.AUXILIARY)
-                    or (P["mark"] and role == Role.MARKER and verbal)
-                ):
-                    for k in list(side.linked[word - 1]):
-                        self._link(*((k, word) if flip else (word, k)))
+
+def _attach_compounds(side: Side, other: Side) -> None:
+    """A free part of a compound shares the links of the part beside it."""
+    content = {word for word, role in enumerate(side.roles) if not role}
+    for word in sorted(content, reverse=True):
+        for beside in word + 1, word - 1:
+            if not side.linked[word] and beside in content and side.is_compound(word, beside):
+                side.join(word, other, side.linked[beside])
+
+
+def _attach_tails(side: Side, other: Side) -> None:
+    """Endings go with their word. Its auxiliaries go with those of its translation or, lacking any, with it."""
+    for word, (role, following) in enumerate(pairwise(side.roles)):
+        if not role and following in _VERBAL and (partners := side.linked[word]):
+            nodes = {other.nodes[partner] for partner in partners}
+            theirs = [
+                place
+                for place, kind in enumerate(other.roles)
+                if kind == Role.AUXILIARY and other.nodes[place] in nodes and not other.linked[place]
+            ]
+            for places, words in zip(side.tail(word), (partners, theirs or partners)):
+                for place in places:
+                    side.join(place, other, () if side.linked[place] else words)
+
+
+def _attach_stragglers(side: Side, other: Side) -> None:
+    """What is still free of a verb's tail shares the links of the word before it."""
+    for word, (before, role) in enumerate(pairwise(side.roles), 1):
+        is_verbal = role in _VERBAL or (role == Role.MARKER and before in _VERBAL)
+        if is_verbal and not side.linked[word] and side.nodes[word] == side.nodes[word - 1]:
+            side.join(word, other, side.linked[word - 1])

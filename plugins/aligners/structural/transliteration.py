@@ -25,7 +25,7 @@ _SKELETON = [
     *[("l", "r"), ("v", "b"), ("z", "s"), ("m", "n"), ("[aeiouy]", ""), (r"(.)\1+", r"\1")],
 ]
 _NAME = [
-    *[("sh|j|z|sy|jy|zy", "s"), ("t?ch|ts|d|ty", "t"), ("g", "k"), ("m(?=[bpm])", "n"), ("[bpf]", "h")],
+    *[("[sjz]y|sh|j|z", "s"), ("t?ch|t[sy]|d", "t"), ("g", "k"), ("m(?=[bpm])", "n"), ("[bpf]", "h")],
     *[("ou|oh(?![aeiouy])", "o"), (r"(.)\1+", r"\1")],
 ]
 """What varies between romanisations of one name: the system, voicing in compounds, and length."""
@@ -66,15 +66,14 @@ class Transliteration(CandidateFinder):
             ours = _runs([_romanised(word) if _KATAKANA.fullmatch(word) else "" for word in source[pair]])
             theirs = _runs(list(map(_latin, corpus.target[pair])))
             scores = similarities(list(ours.values()), list(theirs.values()))
-            spans, others, taken = list(ours), list(theirs), list[tuple[int, int, int, int]]()
+            spans, others = list(ours), list(theirs)
+            is_taken = np.zeros((len(source[pair]), len(corpus.target[pair])), np.bool_)
             rows, columns = np.nonzero(scores >= self.threshold)
             for best in np.argsort(-scores[rows, columns], kind="stable"):
-                a, b, c, d = *spans[rows[best]], *others[columns[best]]
-                if not any(
-                    a < end and start < b and c < last and first < d for start, end, first, last in taken
-                ):
-                    taken.append((a, b, c, d))
-                    yield pair, a, b, c, d, scores[rows[best], columns[best]]
+                span, other = spans[rows[best]], others[columns[best]]
+                if not (cells := is_taken[slice(*span), slice(*other)]).any():  # Or a closer match has them.
+                    cells[:] = True
+                    yield pair, *span, *other, scores[rows[best], columns[best]]
 
 
 def similarities(first: Sequence[str], second: Sequence[str]) -> Array:
