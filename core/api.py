@@ -22,7 +22,7 @@ from phraseloom.corpus import Corpus, read_sides
 from phraseloom.counting import count_phrases
 from phraseloom.derivations import Derivations
 from phraseloom.errors import InputError, ModelError, PhraseloomError, PipelineError, suggest
-from phraseloom.files import name_of, read_blocks, read_lines, read_toml
+from phraseloom.files import is_file, name_of, read_blocks, read_lines, read_toml
 from phraseloom.folders import building, write_file
 from phraseloom.grouping import Groups
 from phraseloom.heap import HEAP, heap_pop, heap_push
@@ -153,6 +153,7 @@ __all__ = [
     "heap_push",
     "hookspec",
     "intrinsic",
+    "is_file",
     "kernel",
     "lengths_of",
     "link_entries",

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 import tomllib
@@ -36,6 +37,11 @@ def name_of(path: FilePath) -> str:
     if not isinstance(path, str | PathLike):
         raise ArgumentError("the path of a file", path)
     return "standard input" if str(path) == "-" else str(path)
+
+
+def is_file(path: FilePath) -> bool:
+    """`Path.is_file`, but false rather than an error for a name that no file can have."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def suffix_of(path: FilePath) -> str:

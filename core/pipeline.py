@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from phraseloom import registry
 from phraseloom.errors import PipelineError, suggest
-from phraseloom.files import FilePath, read_toml
+from phraseloom.files import FilePath, is_file, read_toml
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
 from phraseloom.options import configure, files_of, options_of, plain
 from phraseloom.own_values import OwnValues
@@ -88,8 +88,8 @@ class Pipeline:
     def named(cls, name: str, folder: Path = Path()) -> Pipeline:
         """A preset or, for a name that looks like one, a file, which is found from a folder."""
         file = folder / name
-        is_file = name not in presets() and (Path(name).suffix or file.is_file() or Path(name).name != name)
-        return cls.read(file) if is_file else cls.preset(name)
+        is_path = name not in presets() and (Path(name).suffix or is_file(file) or Path(name).name != name)
+        return cls.read(file) if is_path else cls.preset(name)
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> Pipeline:
@@ -197,7 +197,7 @@ class Pipeline:
                     flag += " Give --source-trees, --target-trees or both." * (need == TREES)
                     raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.{flag}")
             for file in files_of(plugin):
-                if not file.is_file():
+                if not is_file(file):
                     raise PipelineError(f"{name}: there is no file {file}")
             plugin.check(self.plugins)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 
 import attrs
 
-from phraseloom.api import InputError, counted, notice, read_lines
+from phraseloom.api import InputError, counted, is_file, notice, read_lines
 
 UNKNOWN_WORDS, WORDS, PHRASES = "UnknownWordPenalty", "WordPenalty", "PhrasePenalty"
 TABLE, REORDERING, DISTORTION, LM = "PhraseDictionaryMemory", "LexicalReordering", "Distortion", "KENLM"
@@ -89,8 +89,8 @@ class Feature:
         if not self.options.get("path"):
             self.line.fail(f"{self.kind} needs path=FILE.")
         path = self.line.path.parent / self.options["path"]
-        files = [file for file in (path, Path(f"{path}.gz")) if file.is_file()]
-        if not files and Path(f"{path}.minlexr").exists():
+        files = [file for file in (path, Path(f"{path}.gz")) if is_file(file)]
+        if not files and is_file(f"{path}.minlexr"):
             self.line.fail(f"{path}.minlexr is a binary table. Name the text table that it was made from.")
         if not files:
             self.line.fail(f"there is no file {path}")
