@@ -109,7 +109,7 @@ def associate(corpus: Corpus, workers: Workers) -> Counts:
     """
     from scipy.sparse import vstack
 
-    source, target = workers.map(_occurrences, [corpus.source, corpus.target])
+    source, target = workers.map(holders, [corpus.source, corpus.target])
     source_weights, target_weights = (
         np.maximum(np.diff(side.indptr), 1).astype(np.float32) ** -0.5 for side in (source, target)
     )
@@ -127,7 +127,7 @@ def associate(corpus: Corpus, workers: Workers) -> Counts:
     return vstack(list(parts), format="csr")
 
 
-def _occurrences(text: Text) -> Counts:
+def holders(text: Text) -> Counts:
     """A row for each word, with a one for each sentence that has it."""
     matrix = sparse(text.ids, len(text.vocabulary)).T.tocsr()
     matrix.sum_duplicates()

@@ -1,0 +1,1 @@
+"""Integrated segmentation and alignment (Zhang, Vogel and Waibel 2003)."""
