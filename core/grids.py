@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -51,5 +52,29 @@ def _pair(aligned: Aligned, gold: Links | None, row: int) -> dict[str, Any]:
         "target": aligned.corpus.target[row],
         "score": aligned.scores[row],
         "links": scored(aligned.links),
+        "edges": _block_edges(aligned.links[row]),
         "gold": {} if gold is None else scored(gold),
     }
+
+
+def _block_edges(links: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
+    """For each link in a block, the edges of the block that it lies on, as classes.
+
+    A block is a rectangle of more than one cell, all linked, whose words have no other links.
+    """
+    columns_of, rows_of = defaultdict(list), defaultdict(list)
+    for i, j in links:
+        columns_of[i].append(j)
+        rows_of[j].append(i)
+    edges = {}
+    for i, j in links:
+        rows, columns = rows_of[j], columns_of[i]
+        if (
+            1 < len(rows) * len(columns) == (rows[-1] - rows[0] + 1) * (columns[-1] - columns[0] + 1)
+            and all(columns_of[row] == columns for row in rows)
+            and all(rows_of[column] == rows for column in columns)
+        ):
+            sides = {"top": rows[0] == i, "bottom": rows[-1] == i}
+            sides |= {"left": columns[0] == j, "right": columns[-1] == j}
+            edges[i, j] = " ".join(side for side, is_edge in sides.items() if is_edge)
+    return edges
