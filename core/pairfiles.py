@@ -20,12 +20,15 @@ Pair: TypeAlias = tuple[str, str]
 Sides: TypeAlias = str | Sequence[str | int] | None
 """Where the source and the target are: two languages of a TMX file, or two columns by number or heading.
 They may be one string with a comma, such as "en,fr"."""
+_Row: TypeAlias = tuple[int, list[str]]
+"""The number of a line, and its cells."""
 
 _EMPTY = "", ""
 _BARS = re.compile(r"\|\|\|(?<!\S\|\|\|)(?!\S)")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_HEADERS = {("source", "target"), ("src", "tgt"), ("term", "translation")}
-_ROWS_PER_BLOCK = 10_000
+_HEADERS = ["source", "target"], ["src", "tgt"], ["term", "translation"]
+"""Headings that need no option."""
+_OPENING_ROWS, _ROWS_PER_BLOCK = 100, 10_000
 
 
 def read_pair_blocks(path: FilePath, encoding: str = "utf-8", sides: Sides = None) -> Iterator[list[Pair]]:
@@ -42,7 +45,9 @@ def read_pair_blocks(path: FilePath, encoding: str = "utf-8", sides: Sides = Non
         if first := next(filter(str.strip, lines), None):
             rest = chain([lines], blocks)
             if "\t" in first and "|||" not in first:
-                yield from _Table(name, sides, done).pairs(_tabbed(rest, name, is_prose=True))
+                yield from _Table(name, sides, is_prose=True).pairs(
+                    _tabbed(rest, name, is_prose=True, done=done)
+                )
             else:
                 yield from _joined(rest, name, done)
             return
@@ -91,7 +96,7 @@ def _joined(blocks: Iterable[list[str]], name: str, done: int) -> Iterator[list[
         yield pairs
 
 
-def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool) -> Iterator[list[list[str]]]:
+def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool, done: int = 0) -> Iterator[list[_Row]]:
     """Spreadsheets quote some cells and other tools none, so a quote never hides a tab or a line end.
 
     A cell of prose may be a quotation, so it loses its quotes only if those inside it are doubled.
@@ -109,23 +114,27 @@ def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool) -> Iterator[
         return cell
 
     for lines in blocks:
-        yield [list(map(unquoted, line.split("\t"))) if '"' in line else line.split("\t") for line in lines]
+        rows = (list(map(unquoted, line.split("\t"))) if '"' in line else line.split("\t") for line in lines)
+        yield list(enumerate(rows, done + 1))
+        done += len(lines)
     if kept and not stray:
         notice(f"{name} has cells in quotes, which count as text. If a spreadsheet added them, save as .csv.")
 
 
-def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[list[str]]]:
-    """Spreadsheets write semicolons in many countries, so the first row of text tells the separator."""
-    opening = []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            break
-    separator = max("\t;,", key=lambda mark: mark in _QUOTED.sub("", "".join(opening)))
-    ended = (line.replace("\r", " ") + "\n" for line in chain(opening, lines))
+def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[_Row]]:
+    """Many countries' spreadsheets write semicolons, so the separator is the mark that most rows have."""
+    opening = list(islice(lines, _OPENING_ROWS))
+    bare = _QUOTED.sub("", "\n".join(opening)).split("\n")
+    counts = {mark: sum(mark in row for row in bare) for mark in "\t,;"}
+    separator = max(counts, key=counts.__getitem__)
+    if separator == "," and counts[";"] == counts[","]:
+        raise InputError(
+            f"{name}: either commas or semicolons may part its cells. Save it with tabs, as .tsv."
+        )
+    ended = (line.replace("\r", " ").rstrip(" ") + "\n" for line in chain(opening, lines))
     rows = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
     try:
-        yield from iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])
+        yield from iter(lambda: [(rows.line_num, row) for row in islice(rows, _ROWS_PER_BLOCK)], [])
     except csv.Error as error:
         raise InputError(f"{name}, line {rows.line_num}: not CSV, {error}. Is a quote left open?") from None
 
@@ -133,15 +142,16 @@ def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[list[str]
 class _Table:
     """Picks two cells out of each row."""
 
-    def __init__(self, name: str, sides: Sides, done: int = 0, is_prose: bool = True) -> None:
-        self._name, self._sides, self._line, self._is_prose = name, _two(sides), done, is_prose
+    def __init__(self, name: str, sides: Sides, *, is_prose: bool) -> None:
+        self._name, self._sides, self._is_prose = name, _two(sides), is_prose
         self._columns: list[int] = []
+        self._line = 0
 
-    def pairs(self, blocks: Iterable[list[list[str]]]) -> Iterator[list[Pair]]:
+    def pairs(self, blocks: Iterable[list[_Row]]) -> Iterator[list[Pair]]:
         return (list(map(self._pair, rows)) for rows in blocks)
 
-    def _pair(self, cells: list[str]) -> Pair:
-        self._line += 1
+    def _pair(self, row: _Row) -> Pair:
+        self._line, cells = row
         if not any(map(str.strip, cells)) or (not self._columns and self._is_header(cells)):
             return _EMPTY
         if self._sides:
@@ -162,9 +172,11 @@ class _Table:
     def _is_header(self, cells: list[str]) -> bool:
         """Find the columns, given the first row of text."""
         headings = [_folded(cell) for cell in cells]
+        known = next((header for header in _HEADERS if {*header} <= {*headings}), [])
+        self._sides = self._sides or known
         if all(re.fullmatch("[1-9][0-9]{0,8}", side) for side in self._sides):
             self._columns = [int(side) - 1 for side in self._sides] or [0, 1]
-            return tuple(headings[n] for n in self._columns if n < len(cells)) in _HEADERS
+            return bool(known)
         for side in self._sides:
             if _folded(side) not in headings:
                 self._fail(f"no column is headed '{side}'. {suggest(side, cells)} Or count them from 1.")

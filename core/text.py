@@ -72,7 +72,7 @@ class Text:
     def from_lines(cls, lines: Iterable[str], name: str = "The text") -> Text:
         """Split lines at runs of Unicode whitespace. Composed and decomposed accents give the same word."""
         text = cls.from_sentences(map(str.split, lines), name)
-        if all(unicodedata.is_normalized("NFC", word) for word in text.vocabulary.words):
+        if all(map(unicodedata.is_normalized, repeat("NFC"), text.vocabulary.words)):
             return text
         return text.map_words(lambda word: [unicodedata.normalize("NFC", word)])
 

@@ -46,6 +46,11 @@ def _registered(members: list[str] | None) -> list[str]:
     return [registry.register(member) for member in members or ()]
 
 
+def text(argument: str) -> str:
+    """An argument that is text. In a C locale, Python leaves its UTF-8 undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that `train` wrote.")]
 Source = Annotated[
     Path,
@@ -60,6 +65,7 @@ Sides = Annotated[
         "--languages",
         "--columns",
         metavar="SOURCE,TARGET",
+        parser=text,
         help="For a corpus in one file: two TMX languages, or two columns by number or heading.",
     ),
 ]
@@ -89,7 +95,9 @@ MaxLength = Annotated[
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. Output is UTF-8.")]
 Blank = Annotated[
     list[str] | None,
-    typer.Option(metavar="WORD", help="Lines that hold just this, such as <range>, count as empty."),
+    typer.Option(
+        metavar="WORD", parser=text, help="Lines that hold just this, such as <range>, count as empty."
+    ),
 ]
 SourceTrees = Annotated[
     Path | None, typer.Option(metavar="FILE", help="CoNLL-U or Penn trees of the source.")

@@ -87,7 +87,9 @@ def _features(translation: Translation) -> str:
 
 def explain(
     folder: flags.ModelFolder,
-    sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help="Text to translate.")],
+    sentence: Annotated[
+        str, typer.Argument(metavar="SENTENCE", parser=flags.text, help="Text to translate.")
+    ],
     source_trees: flags.SourceTrees = None,
     with_: flags.With = None,
     without: flags.Without = None,

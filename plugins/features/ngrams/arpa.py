@@ -26,7 +26,7 @@ _MARKERS = {"<unk>": UNKNOWN, "<s>": START, "</s>": END}
 _LIKE_MARKER = re.compile(r"\\*(<unk>|<UNK>|<s>|</s>)")
 _SECOND_FIELD = re.compile(r"^[ \t\r]*[^ \t\r\n]+[ \t\r]+([^ \t\r\n]+)", re.MULTILINE)
 _HEADING = re.compile(r"\n[ \t]*\\")
-_COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)")
+_COUNT = re.compile(r"ngram\s+([0-9]{1,18})\s*=\s*([0-9]{1,18})")
 _MISSING_UNKNOWN = -100  # log10, as in KenLM
 _UNREACHABLE = -1
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import (
-    POSITION,
+    LONGEST_PHRASE,
     Array,
     InputError,
     Learned,
@@ -30,7 +30,6 @@ from phraseloom.plugins.formats.moses.fields import Block, Lines, read_fields
 
 _SOURCE, _TARGET, _SCORES, _LINKS, _COUNTS = range(5)
 _LINK = re.compile(r"[0-9]{1,4}-[0-9]{1,4}")
-_LONGEST = np.iinfo(POSITION).max
 
 
 class _Entries(NamedTuple):
@@ -122,7 +121,9 @@ def _read_entries(path: Path, width: int, encoding: str, workers: Workers) -> _E
         sources, targets, links = map(block.column, (_SOURCE, _TARGET, _LINKS))
         lines.refuse(sources.lengths == 0, lambda _: "the source phrase is empty.")
         for side in sources, targets:
-            lines.refuse(side.lengths > _LONGEST, lambda _: f"a phrase has over {_LONGEST:,} words.")
+            lines.refuse(
+                side.lengths > LONGEST_PHRASE, lambda _: f"a phrase may have at most {LONGEST_PHRASE} words."
+            )
             factored = side.vocabulary.where(lambda word: "|" in word)
             lines.refuse_words(side, factored, "'{}' has factors, which can't be imported. A bar is &#124;.")
         malformed = ~links.vocabulary.where(_LINK.fullmatch)

@@ -1,0 +1,1 @@
+"""`phraseloom check`: what is wrong with a corpus, before any training."""
