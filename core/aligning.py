@@ -107,7 +107,7 @@ class WordAligner:
         prior_weight: float = PRIOR_WEIGHT,
         seed: int = 0,
         jobs: int | None = None,
-        cache: bool = True,
+        cache: bool | StageCache = True,
     ) -> WordAligner:
         """Train on a corpus, by default with the `align` preset.
 
@@ -117,7 +117,9 @@ class WordAligner:
             raise PipelineError(f"The prior's weight must be from 0 to 1,000,000, not {prior_weight}.")
         pipeline = aligning_part(pipeline or Pipeline.preset("align"))
         pipeline.check([Aligner], corpus.provides)
-        trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+        trainer = Trainer(
+            pipeline, Workers(jobs), seed, StageCache(cache) if isinstance(cache, bool) else cache
+        )
         units = trainer.segment(trainer.parse(corpus))
         rows = units.usable(pipeline.max_length)
         training = trainer.start(units, rows)

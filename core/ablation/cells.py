@@ -1,20 +1,23 @@
-"""The unit of a study's work: one system, tuned with one seed, translating the test set."""
+"""The unit of a study's work: one system, tuned with one seed, translating the test set, or one aligner."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import attrs
 import numpy as np
 
 from phraseloom.ablation.data import Data
+from phraseloom.ablation.gold import GoldData
+from phraseloom.aligning import WordAligner
 from phraseloom.cache import Key, StageCache, key_of
 from phraseloom.corpus import Corpus
-from phraseloom.hooks import Tuner
+from phraseloom.hooks import Aligner, Tuner
 from phraseloom.model import Model
+from phraseloom.pharaoh import format_links
 from phraseloom.pipeline import Pipeline
 from phraseloom.text import Vocabulary
 from phraseloom.trainer import Trainer
@@ -24,7 +27,7 @@ from phraseloom.workers import Workers
 
 
 class Sentence(TypedDict):
-    text: str
+    text: str  # a translation, or links
     phrases: list[tuple[str, str]]  # source and target, in the order of the output
     features: dict[str, float]  # each one's share of the model score
 
@@ -36,7 +39,8 @@ class Cell(TypedDict):
     weights: dict[str, dict[str, float]]
     dev: dict[str, float]
     seconds: dict[str, float | None]  # to train, to tune and to translate
-    phrase_pairs: int
+    phrase_pairs: NotRequired[int]
+    filtered: NotRequired[list[int]]  # the sentences that an aligner doesn't trust, which aren't judged
     model_bytes: int
     sentences: list[Sentence]
 
@@ -57,19 +61,24 @@ class _TimedCache(StageCache):
         self.times: list[float | None] = []
 
     def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
-        started = time.perf_counter()
+        started, before = time.perf_counter(), len(self.times)
         result, cached = super().fetch(key, compute)
+        del self.times[before:]  # What was fetched inside this stage is part of its time.
         measured = None if cached else time.perf_counter() - started
         kept, _ = super().fetch(key_of(key, "seconds"), lambda: measured)
         self.times.append(kept if cached else measured)
         return result, cached
+
+    @property
+    def seconds(self) -> float | None:
+        return None if None in self.times else sum(filter(None, self.times))
 
 
 def train(pipeline: Pipeline, corpus: Corpus, seed: int, jobs: int | None, stages: Path | None) -> Trained:
     """Train without tuning. Finished stages go to the folder `stages`, or to the user's cache."""
     cache = _TimedCache(stages)
     model, _ = Trainer(pipeline, Workers(jobs), seed, cache).untuned(corpus)
-    return Trained(model, None if None in cache.times else sum(filter(None, cache.times)))
+    return Trained(model, cache.seconds)
 
 
 def run_cell(trained: Trained, data: Data, seed: int, jobs: int | None) -> Cell:
@@ -88,6 +97,31 @@ def run_cell(trained: Trained, data: Data, seed: int, jobs: int | None) -> Cell:
         phrase_pairs=len(model.table),
         model_bytes=_bytes([model.table, model.index, model.learned]),
         sentences=list(map(_sentence, translations)),
+    )
+
+
+def align_cell(
+    pipeline: Pipeline, data: GoldData, size: int, seed: int, jobs: int | None, stages: Path | None
+) -> Cell:
+    """Train an aligner, and take its links for the pairs that have gold ones."""
+    cache = _TimedCache(stages)
+    aligner = WordAligner.train(data.prefix(size), pipeline, seed=seed, jobs=jobs, cache=cache)
+    (plugin,), aligned = pipeline.of_kind(Aligner).values(), aligner.trained_on
+    assert aligned
+    links, rows = aligned.links.take(data.lines), aligned.corpus.usable(pipeline.max_length)
+    trusted = plugin.trusted(aligned.scores[rows])
+    filtered = () if trusted is None else np.delete(rows, trusted)
+    return Cell(
+        seconds={"train": cache.seconds},
+        seed=seed,
+        weights={},
+        dev={},
+        filtered=np.flatnonzero(np.isin(data.lines, filtered)).tolist(),
+        model_bytes=_bytes(aligner.parts),
+        sentences=[
+            Sentence(text=text, phrases=[(source[i], target[j]) for i, j in links[row]], features={})
+            for row, (text, source, target) in enumerate(zip(format_links(links), *data.references[1:]))
+        ],
     )
 
 

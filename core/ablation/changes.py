@@ -23,15 +23,14 @@ class Side(NamedTuple):
 
 class Change(NamedTuple):
     line: int
-    source: str
-    references: list[str]
+    texts: list[tuple[str, str]]  # the source and the references, with labels
     effect: float  # on the score of the whole test set
     before: Side
     after: Side
 
 
 class Changes(NamedTuple):
-    changed: int  # how many translations differ
+    changed: int  # how many outputs differ
     better: int
     worse: int
     gains: list[Change]
@@ -58,9 +57,7 @@ def changes(plan: Plan, row: Row, other: Row) -> Changes:
     def most(amounts: Array) -> list[Change]:
         return [
             Change(
-                line + 1,
-                " ".join(plan.data.test.source[line]),
-                [" ".join(reference[line]) for reference in plan.data.references],
+                *plan.data.shown(line),
                 float(effects[line]),
                 *(
                     Side(label, found[line], float(metric.score_sentences(rows[line])))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -16,6 +17,9 @@ from phraseloom.text import Text
 
 @attrs.frozen(eq=False)
 class Data:
+    judges_links: ClassVar[bool] = False
+    steps: ClassVar[tuple[str, ...]] = ("train", "tune", "translate")  # that are timed
+
     train: Corpus
     dev: Corpus
     test: Corpus
@@ -29,6 +33,11 @@ class Data:
     def prefix(self, size: int) -> Corpus:
         """The first pairs of the training corpus."""
         return self.train if size == len(self.train) else self.train.take(range(size)).compact()
+
+    def shown(self, row: int) -> tuple[int, list[tuple[str, str]]]:
+        """A test sentence's line, and its labelled texts."""
+        texts = [("source", self.test.source), *(("reference", text) for text in self.references)]
+        return row + 1, [(label, " ".join(text[row])) for label, text in texts]
 
     def overlaps(self) -> Iterator[str]:
         """A warning for each way in which the sets share sentences."""

@@ -9,11 +9,13 @@ import attrs
 
 from phraseloom import evaluation
 from phraseloom.ablation.data import Data
+from phraseloom.ablation.gold import GoldData
 from phraseloom.ablation.variants import Variant, name_of, split_option
+from phraseloom.aligning import aligning_part
 from phraseloom.cache import Key, key_of
 from phraseloom.console import counted
 from phraseloom.errors import InputError, PipelineError, suggest
-from phraseloom.hooks import Metric, Tuner
+from phraseloom.hooks import Aligner, Metric, Parser, Segmenter, Tuner
 from phraseloom.pipeline import Pipeline
 from phraseloom.trainer import check_inputs
 
@@ -36,13 +38,13 @@ class System:
 @attrs.frozen(eq=False)
 class Plan:
     study: Study
-    data: Data
+    data: Data | GoldData
     systems: Sequence[System]  # by size, and then with the baseline first
     metrics: Mapping[str, Metric]
     warnings: Sequence[str]
 
     @classmethod
-    def of(cls, study: Study, data: Data) -> Plan:
+    def of(cls, study: Study, data: Data | GoldData) -> Plan:
         pipelines, errors = _pipelines(study, data)
         sizes, total = _sizes(study, len(data.train)), len(data.train)
         warnings = list(data.overlaps())
@@ -52,7 +54,9 @@ class Plan:
             warnings.append("One seed can't show tuning noise, so the intervals and p-values are too small.")
         systems = []
         for size in sizes:
-            key = key_of(data.prefix(size), data.dev, data.test)
+            key = key_of(
+                data.prefix(size), data.dev, data.test, *[data.lines] if isinstance(data, GoldData) else ()
+            )
             if study.unused_target and size < total:
                 key = key_of(key, study.unused_target, data.train.target)
             for variant in study.baseline, *study.variants:
@@ -60,7 +64,7 @@ class Plan:
                 cells = {} if error else _cells(study, variant, pipelines[name], key)
                 against = _against(study, variant, size, sizes[-1])
                 systems.append(System(name, size, pipelines.get(name), error, against, cells))
-        return cls(study, data, systems, _metrics(study, pipelines[study.baseline.name]), warnings)
+        return cls(study, data, systems, _metrics(study, data, pipelines[study.baseline.name]), warnings)
 
     @property
     def is_ladder(self) -> bool:
@@ -71,7 +75,7 @@ class Plan:
         return f"{system.name} on {counted(system.size, 'pair')}" if self.is_ladder else system.name
 
 
-def _pipelines(study: Study, data: Data) -> tuple[dict[str, Pipeline], dict[str, str]]:
+def _pipelines(study: Study, data: Data | GoldData) -> tuple[dict[str, Pipeline], dict[str, str]]:
     """The pipelines that can be built, and why some systems can't run. The baseline must be able to."""
     baseline = study.pipeline_of(study.baseline, {})
     _check(study, data, baseline)
@@ -92,10 +96,17 @@ def _pipelines(study: Study, data: Data) -> tuple[dict[str, Pipeline], dict[str,
     for name in [*study.options, *(split_option(study.unused_target)[:1] if study.unused_target else ())]:
         if name not in used:
             raise PipelineError(f"No system has a plugin '{name}'. {suggest(name, used)}")
+    if data.judges_links:
+        pipelines = {name: aligning_part(pipeline) for name, pipeline in pipelines.items()}
     return pipelines, errors
 
 
-def _check(study: Study, data: Data, pipeline: Pipeline) -> None:
+def _check(study: Study, data: Data | GoldData, pipeline: Pipeline) -> None:
+    if data.judges_links:
+        aligning_part(pipeline).check([Aligner], data.train.provides)
+        for name in *pipeline.of_kind(Segmenter), *pipeline.of_kind(Parser):
+            raise PipelineError(f"Gold links count the words of the text, which '{name}' would change.")
+        return
     check_inputs(pipeline, data.train, data.dev if pipeline.of_kind(Tuner) else None, data.test)
     study.with_unused_target(pipeline, "unused")
 
@@ -122,13 +133,18 @@ def _against(study: Study, variant: Variant, size: int, largest: int) -> tuple[s
     return (variant.name, largest) if size < largest and not study.variants else None
 
 
-def _metrics(study: Study, baseline: Pipeline) -> Mapping[str, Metric]:
+def _metrics(study: Study, data: Data | GoldData, baseline: Pipeline) -> Mapping[str, Metric]:
     """A metric that isn't an instance has the options that it has in the baseline, or else the study's."""
-    names = {member: name_of(member) for member in study.metrics if isinstance(member, str | type)}
-    members = [baseline.plugins.get(names[m], m) if isinstance(m, str | type) else m for m in study.metrics]
-    options = {name: values for name, values in study.options.items() if name in names.values()}
-    return (
-        evaluation.named_metrics(Pipeline(members, options).plugins.values())
-        if members
-        else baseline.metrics()
-    )
+    members = [baseline.plugins.get(name_of(m), m) if isinstance(m, str | type) else m for m in study.metrics]
+    names = {name_of(member) for member in study.metrics if isinstance(member, str | type)}
+    options = {name: values for name, values in study.options.items() if name in names}
+    given = Pipeline(members, options).plugins.values()
+    metrics = evaluation.named_metrics(given) if members else baseline.metrics()
+    for name, metric in metrics.items():
+        if metric.judges_links != data.judges_links:
+            raise PipelineError(
+                f"{name} judges {'links, given' if metric.judges_links else 'translations, without'} --gold."
+            )
+        if isinstance(data, GoldData):
+            data.check(metric)
+    return metrics

@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from phraseloom.ablation.results import Results, Row
-from phraseloom.ablation.tables import STEPS
 
 _INK, _GREY, _RULE = "#1c2430", "#7a8494", "#dde1e7"
 _VERDICTS = {"better": "#0b7a5a", "worse": "#c2410c", "": _GREY}
@@ -97,7 +96,7 @@ def _curves(results: Results, rows: Sequence[Row]) -> Figure:
     sizes, metrics = sorted({row.system.size for row in rows}), results.plan.metrics
     figure = Figure((_WIDTH, 3.2 + 0.2 * (len(names) // 3)), layout="constrained")
     *panels, last = figure.subplots(1, len(metrics) + 1, sharex=True)
-    handles = []
+    handles, measure = [], next(iter(rows[0].sizes))
     for place, name in enumerate(names):
         own = [row for row in rows if row.system.name == name]
         pairs = [row.system.size for row in own]
@@ -107,23 +106,24 @@ def _curves(results: Results, rows: Sequence[Row]) -> Figure:
             panel.errorbar(
                 pairs, [f.mean for f in figures], [f.spread or 0 for f in figures], capsize=2, **look
             )
-        handles += last.plot(pairs, [row.cells[0]["phrase_pairs"] for row in own], **look)
-    for panel, label in zip([*panels, last], [*map(str.upper, metrics), "phrase pairs"]):
+        handles += last.plot(pairs, [row.sizes[measure] for row in own], **look)
+    for panel, label in zip([*panels, last], [*map(str.upper, metrics), measure]):
         panel.set(xscale="log", xlabel="training pairs", ylabel=label)
         panel.set_xticks(
             sizes, [f"{size / 1000:.3g}k" if 1000 <= size < 1e6 else f"{size:,}" for size in sizes]
         )
         panel.minorticks_off()
         panel.grid()
-    last.yaxis.set_major_formatter("{x:,.0f}")
+    last.yaxis.set_major_formatter("{x:,.10g}")
     figure.legend(handles, list(map(_short, names)), loc="outside upper center", ncols=3)
     return figure
 
 
 def _costs(results: Results, rows: Sequence[Row]) -> Figure:
-    figure, panels = _panels(results, rows, len(STEPS) + 1)
-    columns = {f"{step} (s)": [round(row.seconds(step) or 0, 3) for row in rows] for step in STEPS}
-    columns["model (MB)"] = [row.cells[0]["model_bytes"] / 1e6 for row in rows]
+    steps = results.plan.data.steps
+    figure, panels = _panels(results, rows, len(steps) + 1)
+    columns = {f"{step} (s)": [round(row.seconds(step) or 0, 3) for row in rows] for step in steps}
+    columns["model (MB)"] = [row.sizes["model (MB)"] for row in rows]
     for panel, (label, values) in zip(panels, columns.items()):
         panel.barh(range(len(rows)), values, height=0.5, color="#6b93c4")
         panel.set(xlabel=label, xlim=(0, None))

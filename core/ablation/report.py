@@ -44,7 +44,7 @@ def files(results: Results) -> dict[str, str]:
 
 
 def _outputs(plan: Plan) -> Iterator[tuple[System, int, str]]:
-    """The file for each cell's translations. A number tells apart names that reduce to the same."""
+    """The file for each cell's output. A number tells apart names that reduce to the same."""
     for number, system in enumerate(plan.systems, 1):
         stem = re.sub(
             r"[^A-Za-z0-9]+", "-", f"{number:02} {system.name[:60]} {f'{system.size}' * plan.is_ladder}"

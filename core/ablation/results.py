@@ -55,6 +55,18 @@ class Row:
     metrics: Mapping[str, Figures] = attrs.Factory(dict)
     error: str | None = None
 
+    @property
+    def filtered(self) -> int:
+        """How many of the test pairs its aligner left out, and so isn't judged on."""
+        return max((len(cell.get("filtered", ())) for cell in self.cells), default=0)
+
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The size of the model, in each measure that it has."""
+        cell = self.cells[0]
+        table = {"phrase pairs": cell["phrase_pairs"]} if "phrase_pairs" in cell else {}
+        return {**table, "model (MB)": cell["model_bytes"] / 1e6}
+
     def seconds(self, step: str) -> float | None:
         """The mean time to "train", "tune" or "translate", if it is known."""
         times = [time for cell in self.cells if (time := cell["seconds"][step]) is not None]
@@ -67,6 +79,8 @@ def judge(plan: Plan, system: System, cells: Sequence[Cell]) -> Row:
     metrics = {}
     for name, metric in plan.metrics.items():
         rows = statistics(metric, outputs, plan.data.references, plan.study.tokenized)
+        for run, cell in zip(rows, cells):
+            run[cell.get("filtered", [])] = 0
         details = [metric.details(totals) for totals in rows.sum(axis=1)]
         means = {key: fmean(run[key] for run in details if key in run) for run in details for key in run}
         metrics[name] = Figures(Runs.of(rows, metric.score), rows, means)
@@ -134,7 +148,7 @@ class Results:
             "baseline": study.baseline.name,
             "metrics": list(self.plan.metrics),
             "pairs": {"train": len(data.train), "dev": len(data.dev), "test": len(data.test)},
-            "references": len(data.references),
+            "references": 1 if data.judges_links else len(data.references),
             "warnings": list(self.plan.warnings),
             "systems": list(map(_describe, self.rows)),
         }

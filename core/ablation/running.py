@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
 
 from phraseloom.ablation import report
-from phraseloom.ablation.cells import Cell, Trained, run_cell, train
+from phraseloom.ablation.cells import Cell, align_cell, run_cell, train
 from phraseloom.ablation.folder import Folder
+from phraseloom.ablation.gold import GoldData
 from phraseloom.ablation.plan import Plan, System
 from phraseloom.ablation.results import Results, Row, judge
 from phraseloom.cache import Key
@@ -69,10 +70,10 @@ class _Runner:
             return Row(system, error=system.error)
         cells = {seed: self._finished(key) for seed, key in system.cells.items()}
         try:
-            trained = None if all(cells.values()) else self._train(system)
+            run = None if all(cells.values()) else self._train(system)
             for seed, key in system.cells.items():
-                if trained and not cells[seed]:
-                    cells[seed] = self._keep(key, run_cell(trained, self.plan.data, seed, self.jobs))
+                if run and not cells[seed]:
+                    cells[seed] = self._keep(key, run(seed))
             row = judge(self.plan, system, list(filter(None, cells.values())))
         except Exception as error:
             log.debug("%s failed.", system.name, exc_info=True)
@@ -81,18 +82,22 @@ class _Runner:
             return Row(system, error=cause)
         name, figures = next(iter(row.metrics.items()))
         scores = " ".join(f"{score:.2f}" for score in figures.scores)
-        log.info("%s: %s %s%s", self.plan.label(system), name.upper(), scores, "" if trained else " (reused)")
+        log.info("%s: %s %s%s", self.plan.label(system), name.upper(), scores, "" if run else " (reused)")
         return row
 
-    def _train(self, system: System) -> Trained:
+    def _train(self, system: System) -> Callable[[int], Cell]:
+        """Do what a system's seeds share, and give the function from a seed to its cell."""
         assert system.pipeline
-        pipeline, study, whole = system.pipeline, self.plan.study, self.plan.data.train
+        pipeline, study, data, whole = system.pipeline, self.plan.study, self.plan.data, self.plan.data.train
+        stages = None if self.cache else self.scratch / "stages"
+        if isinstance(data, GoldData):
+            return lambda seed: align_cell(pipeline, data, system.size, seed, self.jobs, stages)
         if study.unused_target and system.size < len(whole):
             file = self.scratch / f"after-{system.size}.txt"
             file.write_text("\n".join(whole.target.take(range(system.size, len(whole))).lines()), "utf-8")
             pipeline = study.with_unused_target(pipeline, file)
-        stages = None if self.cache else self.scratch / "stages"
-        return train(pipeline, self.plan.data.prefix(system.size), study.seed, self.jobs, stages)
+        trained = train(pipeline, data.prefix(system.size), study.seed, self.jobs, stages)
+        return lambda seed: run_cell(trained, data, seed, self.jobs)
 
     def _finished(self, key: Key) -> Cell | None:
         return self.done.get(key) or (self.folder.cell(key) if self.folder else None)

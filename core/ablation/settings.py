@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import tomllib
 import typing
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from phraseloom import registry
+from phraseloom.ablation.plan import Plan
 from phraseloom.ablation.study import Study
 from phraseloom.ablation.variants import Variant, split_option
-from phraseloom.corpus import Corpus
+from phraseloom.corpus import Corpus, check_parallel
 from phraseloom.errors import PipelineError, suggest
-from phraseloom.files import read_lines
+from phraseloom.files import name_of, read_lines, read_toml
+from phraseloom.pairfiles import Sides
 from phraseloom.pipeline import Pipeline
 
 Settings: TypeAlias = dict[str, Any]
@@ -33,14 +34,16 @@ _TEXT = _Shape("text in quotes", lambda value: type(value) is str)
 _NUMBER = _Shape("a whole number", lambda value: type(value) is int)
 _TABLE = _Shape("a table", lambda value: type(value) is dict)
 _NAMES = _Shape("a list of names in quotes", _is_names)
-_PAIR = _Shape('two files: ["source", "target"]', lambda value: _is_names(value) and len(value) == 2)
+_PAIR = _Shape(
+    'one file or two: ["source", "target"]', lambda value: _is_names(value) and len(value) in (1, 2)
+)
 _TREES_OF = {"train": ["source_trees", "target_trees"], "dev": ["dev_trees"], "test": ["test_trees"]}
 _TREES = [name for names in _TREES_OF.values() for name in names]
 _CHANGES = {"pipeline": _TEXT, "with": _NAMES, "without": _NAMES, "set": _TABLE}
 _SYSTEM = {**_CHANGES, "from": _TEXT, "against": _TEXT, "seed": _NUMBER}
 _STUDY = {
     **_CHANGES,
-    **dict.fromkeys(["title", "baseline", "unused_target", *_TREES], _TEXT),
+    **dict.fromkeys(["title", "baseline", "unused_target", "gold", *_TREES], _TEXT),
     **dict.fromkeys(["seeds", "seed", "max_length"], _NUMBER),
     **dict.fromkeys(["toggle", "metrics", "references"], _NAMES),
     **dict.fromkeys(["train", "dev", "test"], _PAIR),
@@ -55,8 +58,8 @@ _FIELDS = "title", "seeds", "seed", "sizes", "unused_target", "metrics", "tokeni
 def read_settings(path: Path) -> Settings:
     """The settings in a study file. Files that it names are found beside it."""
     try:
-        settings = _checked(tomllib.loads("\n".join(read_lines(path))), _STUDY, "A study", path.parent)
-        for key in settings.keys() & {"train", "dev", "test", "references", *_TREES}:
+        settings = _checked(read_toml(path), _STUDY, "A study", path.parent)
+        for key in settings.keys() & {"train", "dev", "test", "references", "gold", *_TREES}:
             settings[key] = _beside(settings[key], path.parent)
         swaps, settings["swap"] = settings.get("swap", {}), []
         for old, new in swaps.items():
@@ -71,7 +74,7 @@ def read_settings(path: Path) -> Settings:
         for option, values in settings["vary"].items():
             if type(values) is not list:
                 raise PipelineError(f"vary.{option} must be a list of values.")
-    except (tomllib.TOMLDecodeError, PipelineError) as error:
+    except PipelineError as error:
         raise PipelineError(f"{path}: {error}") from None
     return settings
 
@@ -79,9 +82,10 @@ def read_settings(path: Path) -> Settings:
 def overridden(settings: Settings, given: Settings) -> Settings:
     """Settings with others laid over them. Changes to pipelines add up, and the rest replace.
 
-    A set of pairs that is replaced takes its trees and further references with it.
+    A set of pairs that is replaced takes its trees, gold links and further references with it.
     """
     stale = [name for key in given for name in _TREES_OF.get(key, ())] + ["references"] * ("test" in given)
+    stale += ["gold"] * (("test" if "test" in settings else "train") in given)
     merged = {key: value for key, value in settings.items() if key not in stale} | given
     for key in settings.keys() & given.keys():
         if key in ("with", "without", "toggle", "swap"):
@@ -96,7 +100,7 @@ def overridden(settings: Settings, given: Settings) -> Settings:
 def study_of(settings: Settings) -> Study:
     name = settings.get("baseline", "baseline")
     study = Study(
-        settings.get("pipeline") or Pipeline.preset(),
+        settings.get("pipeline") or Pipeline.preset("align" if "gold" in settings else "default"),
         baseline=Variant(name, add=settings.get("with", ()), remove=settings.get("without", ())),
         options=_by_plugin(settings.get("set", {})),
         **{key: settings[key] for key in _FIELDS if key in settings},
@@ -118,21 +122,31 @@ def study_of(settings: Settings) -> Study:
     return study
 
 
-def corpora_of(settings: Settings, encoding: str, blank: Collection[str]) -> list[Corpus]:
-    """The training, dev and test sets."""
-    for key, flag in (
-        ("train", "SOURCE TARGET"),
-        ("dev", "--dev SOURCE TARGET"),
-        ("test", "--test SOURCE TARGET"),
-    ):
+def plan_of(settings: Settings, encoding: str, blank: Collection[str], sides: Sides) -> Plan:
+    """Read a study's data, and check the study against it. With gold links, it is a study of aligners."""
+    study, has_gold = study_of(settings), "gold" in settings
+    flags = {"train": "SOURCE TARGET", "dev": "--dev SOURCE TARGET", "test": "--test SOURCE TARGET"}
+    for key in ["train"] if has_gold else flags:
         if key not in settings:
-            raise PipelineError(f"A study needs {flag}, or `{key}` in its file.")
-    return [
-        Corpus.read(*settings[key], encoding=encoding, blank=blank).with_trees(
+            advice = " To judge aligners, give --gold LINKS." * (key == "dev")
+            raise PipelineError(f"A study needs {flags[key]}, or `{key}` in its file.{advice}")
+    for key in "dev", "references", "unused_target", "dev_trees", "test_trees":
+        if has_gold and key in settings:
+            raise PipelineError(f"With gold links, a study judges aligners, and has no use for `{key}`.")
+    sets = {
+        key: Corpus.read(*settings[key], encoding=encoding, blank=blank, sides=sides).with_trees(
             *map(settings.get, names), encoding=encoding
         )
         for key, names in _TREES_OF.items()
-    ]
+        if key in settings
+    }
+    judged, references = "test" if "test" in sets else "train", []
+    for path in [settings["gold"]] if has_gold else settings.get("references", ()):
+        references.append(lines := list(read_lines(path, encoding)))
+        check_parallel(name_of(settings[judged][0]), len(sets[judged]), name_of(path), len(lines))
+    if has_gold:
+        return study.plan_links(sets["train"], references[0], sets.get("test"))
+    return study.plan(sets["train"], sets["dev"], sets["test"], *references)
 
 
 def _checked(table: Mapping[str, Any], shapes: Mapping[str, _Shape], owner: str, folder: Path) -> Settings:

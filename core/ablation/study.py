@@ -9,6 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from phraseloom.ablation.data import Data
+from phraseloom.ablation.gold import GoldData
 from phraseloom.ablation.plan import Plan
 from phraseloom.ablation.results import Results
 from phraseloom.ablation.running import run
@@ -124,6 +125,31 @@ class Study:
         """Train, tune, test and compare. An `output` folder gets the report, and lets the study resume."""
         folder = None if output is None else Path(output)
         return run(self.plan(train, dev, test, *references), folder, jobs=jobs, cache=cache)
+
+    def plan_links(self, train: Corpus, gold: Iterable[str], test: Corpus | None = None) -> Plan:
+        """Check a study of the systems' aligners against its data.
+
+        `gold` has a line of links for each pair of `train`, or else of `test`, which the aligners then train
+        on too. A pair whose line is empty isn't judged. The metrics are by default the `align` preset's.
+        """
+        study = attrs.evolve(
+            self, tokenized=True, metrics=self.metrics or [*Pipeline.preset("align").metrics()]
+        )
+        return Plan.of(study, GoldData.of(train, gold, test))
+
+    def run_links(
+        self,
+        train: Corpus,
+        gold: Iterable[str],
+        test: Corpus | None = None,
+        *,
+        output: FilePath | None = None,
+        jobs: int | None = None,
+        cache: bool = True,
+    ) -> Results:
+        """`run`, for the study that `plan_links` describes."""
+        folder = None if output is None else Path(output)
+        return run(self.plan_links(train, gold, test), folder, jobs=jobs, cache=cache)
 
     def pipeline_of(self, variant: Variant, earlier: Mapping[str, Pipeline]) -> Pipeline:
         """A system's pipeline, given those of the systems before it."""

@@ -13,7 +13,6 @@ from phraseloom.console import counted
 from phraseloom.evaluation import format_difference
 from phraseloom.significance import LEVEL, format_p
 
-STEPS = "train", "tune", "translate"
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "#$%&_{}"}
     | {sign: "{" + sign + "}" for sign in "[]*"}  # which would belong to the line break before them
@@ -52,17 +51,20 @@ def score_tables(results: Results) -> list[Table]:
     """A table for each metric."""
     plan, tables = results.plan, []
     shows_against = any(variant.against for variant in plan.study.variants)
+    shows_judged = any(row.filtered for row in results.rows)
     for name in plan.metrics:
         details = list(
             dict.fromkeys(key for r in results.rows if r.metrics for key in r.metrics[name].details)
         )
         header = ["system", *["against"] * shows_against, *["pairs"] * plan.is_ladder]
+        header += ["judged"] * shows_judged
         header += [name.upper(), *details, "difference", "95% interval", "p"]
         lines = []
         for row in results.rows:
             system = row.system
             cells = [system.name, *[system.against[0] if system.against else ""] * shows_against]
             cells += [f"{system.size:,}"] * plan.is_ladder
+            cells += [f"{len(plan.data.test) - row.filtered:,}"] * shows_judged
             cells += ["failed"] if row.error else _figures(row.metrics[name], details)
             cells += ["same system"] * results.repeats(row)
             lines.append(Line(row, _filled(cells, header), "" if row.error else results.verdict(row, name)))
@@ -80,20 +82,19 @@ def _figures(figures: Figures, details: Sequence[str]) -> Iterator[str]:
 
 def cost_table(results: Results) -> Table:
     """Time and model size."""
-    is_ladder, lines = results.plan.is_ladder, []
+    is_ladder, steps, lines = results.plan.is_ladder, results.plan.data.steps, []
+    done = [row for row in results.rows if not row.error]
     header = [
         "system",
         *["pairs"] * is_ladder,
-        *(f"{step} (s)" for step in STEPS),
-        "phrase pairs",
-        "model (MB)",
+        *(f"{step} (s)" for step in steps),
+        *(done[0].sizes if done else ()),
     ]
-    for row in results.rows:
-        if not row.error:
-            cells = [row.system.name, *[f"{row.system.size:,}"] * is_ladder]
-            cells += ["cached" if (time := row.seconds(step)) is None else f"{time:.2f}" for step in STEPS]
-            cells += [f"{row.cells[0]['phrase_pairs']:,}", f"{row.cells[0]['model_bytes'] / 1e6:,.1f}"]
-            lines.append(Line(row, cells))
+    for row in done:
+        cells = [row.system.name, *[f"{row.system.size:,}"] * is_ladder]
+        cells += ["cached" if (time := row.seconds(step)) is None else f"{time:.2f}" for step in steps]
+        cells += [f"{size:,}" if isinstance(size, int) else f"{size:,.1f}" for size in row.sizes.values()]
+        lines.append(Line(row, cells))
     return Table("Time and size", header, lines, 1)
 
 
@@ -113,6 +114,8 @@ def legend(results: Results) -> str:
         text += f" Intervals and p cover {noise}"
         text += f", and p is corrected for {count} comparisons (Holm)." if count > 1 else "."
         text += f" * marks p < {LEVEL}."
+    if any(row.filtered for row in results.rows):
+        text += " A system that filters is judged only on the pairs that it keeps, which are easier."
     return text
 
 

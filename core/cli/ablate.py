@@ -12,7 +12,6 @@ from phraseloom.cli import flags
 from phraseloom.cli.tables import print_table
 from phraseloom.console import counted, log, progress_bars
 from phraseloom.errors import PhraseloomError, PipelineError
-from phraseloom.files import name_of, read_lines
 
 if TYPE_CHECKING:
     from phraseloom.ablation.plan import Plan
@@ -33,11 +32,11 @@ def ablate(
         Path | None,
         typer.Option("-o", "--output", metavar="DIR", help="For the results. A study resumes from it."),
     ] = None,
-    dev: Annotated[
-        tuple[Path, Path] | None, typer.Option(metavar="SOURCE TARGET", help="Pairs to tune on.")
-    ] = None,
-    test: Annotated[
-        tuple[Path, Path] | None, typer.Option(metavar="SOURCE TARGET", help="Pairs to judge on.")
+    dev: Annotated[tuple[str, str] | None, flags.corpus_option("Pairs to tune on.")] = None,
+    test: Annotated[tuple[str, str] | None, flags.corpus_option("Pairs to judge on.")] = None,
+    gold: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Judge aligners by these links of the corpus, or of --test."),
     ] = None,
     reference: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A further translation of the test set.")
@@ -83,6 +82,7 @@ def ablate(
     test_trees: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Trees of the test set's source.")
     ] = None,
+    sides: flags.Sides = None,
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
@@ -93,16 +93,14 @@ def ablate(
 ) -> None:
     """Compare pipelines, and tell their differences from noise."""
     from phraseloom.ablation import report, running
-    from phraseloom.ablation.settings import corpora_of, overridden, read_settings, study_of
-    from phraseloom.corpus import check_parallel
+    from phraseloom.ablation.settings import overridden, plan_of, read_settings
     from phraseloom.pipeline import Pipeline
 
-    if source and not target:
-        raise PhraseloomError("ablate takes both SOURCE and TARGET.")
     given = {
-        "train": source and (source, target),
-        "dev": dev,
-        "test": test,
+        "train": source and [source, *filter(None, [target])],
+        "dev": dev and flags.files(dev),
+        "test": test and flags.files(test),
+        "gold": gold,
         "references": reference or None,
         "source_trees": source_trees,
         "target_trees": target_trees,
@@ -131,12 +129,7 @@ def ablate(
     settings = overridden(read_settings(study) if study else {}, given)
     if not output and not dry_run:
         raise PhraseloomError("ablate needs -o DIR, a folder for the results.")
-    declared = study_of(settings)
-    train_set, dev_set, test_set = corpora_of(settings, encoding, blank or ())
-    references = {path: list(read_lines(path, encoding)) for path in settings.get("references", ())}
-    for path, lines in references.items():
-        check_parallel(name_of(settings["test"][0]), len(test_set), name_of(path), len(lines))
-    plan = declared.plan(train_set, dev_set, test_set, *references.values())
+    plan = plan_of(settings, encoding, blank or (), sides)
     if dry_run or not output:
         _print_plan(plan, output)
         return
@@ -144,7 +137,7 @@ def ablate(
         results = running.run(plan, output, jobs=jobs, cache=not no_cache)
     _print_results(results)
     log.info("Saved %s", output / report.REPORT)
-    if results[declared.baseline.name].error:
+    if results[plan.study.baseline.name].error:
         raise PhraseloomError("The baseline failed, so nothing is compared with it.")
 
 

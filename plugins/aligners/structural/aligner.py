@@ -26,6 +26,7 @@ from phraseloom.api import (
     Links,
     Plugin,
     Ragged,
+    Records,
     Symmetriser,
     Training,
     lengths_of,
@@ -171,14 +172,14 @@ def _check_dependencies(corpus: Corpus) -> None:
 def _survey(prepared: Learned, corpus: Corpus) -> _Survey:
     assert corpus.source_trees is not None
     assert corpus.target_trees is not None
-    found = [
-        checked(finder.find(own, corpus), corpus, type(finder).__name__)
-        for finder, own in prepared["finders"]
-    ]
+    found: dict[object, list[Records]] = {}
+    for finder, learned in prepared["finders"]:
+        matches = checked(finder.find(learned, corpus), corpus, type(finder).__name__)
+        found.setdefault(finder.draws_on or type(finder), []).append(matches)
     return _Survey(
         Forest.of(corpus.source_trees, prepared["source"]),
         Forest.of(corpus.target_trees, prepared["target"]),
-        Evidence.of(found, corpus),
+        Evidence.of(list(map(np.concatenate, found.values())), corpus),
     )
 
 

@@ -75,7 +75,7 @@ class SubstringCooccurrence(CandidateFinder):
 
 
 def phi_squared(both: Array, first: Array, second: Array, total: int) -> Array:
-    """χ² over the total for two events, from how often they occur together and in all. 0 unless they attract."""
+    """χ² over the total, from how often two events occur together and in all. 0 unless they attract."""
     both, first, second = (np.asarray(counts, np.float64) for counts in (both, first, second))
     excess = np.maximum(both * total - first * second, 0)
     return np.asarray(excess**2 / np.maximum(first * second * (total - first) * (total - second), 1))

@@ -63,6 +63,8 @@ class DictionaryMatch(CandidateFinder):
     reverse: Whether the terms are in the target language.
     """
 
+    draws_on = "dictionary"
+
     path: Path | None = None
     encoding: str = "utf-8"
     reverse: bool = False
@@ -115,6 +117,8 @@ class FlexibleMatch(CandidateFinder):
 
     synonyms: Lines of a term, a tab and a term of the dictionary to look up in its place, in UTF-8.
     """
+
+    draws_on = "dictionary"
 
     synonyms: Path | None = None
 

@@ -30,7 +30,7 @@ def checked(matches: Records, corpus: Corpus, finder: str) -> Records:
 
 
 class Evidence(NamedTuple):
-    """For each two words, the sum over the finders of their most confident match that has both."""
+    """For each two words, the sum over the sources of their most confident match that has both."""
 
     cells: Ragged  # float32: a row for each pair, by source position and then by target position
     matches: Records  # MATCH, distinct
@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, found: Sequence[Records], corpus: Corpus) -> Evidence:
-        """From the matches of each finder."""
+        """From the matches of each independent source."""
         widths = corpus.target.lengths
         offsets = offsets_of(corpus.source.lengths * widths)
 

@@ -28,6 +28,8 @@ class CandidateFinder(Plugin):
 
     kind = "candidate finder"
     provides: ClassVar[tuple[str, ...]] = (CANDIDATES,)
+    draws_on: ClassVar[str | None] = None
+    """Finders' confidences add up, unless they name the same source here. Then the highest counts."""
 
     @hookspec
     def train(self, training: Training) -> Learned:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ _NEARLY = 0.9
 _ENOUGH_TO_GROW = 0.45
 _ENOUGH_TO_PAIR, _IN_LINKED_NODES, _OF_ONE_ROLE, _BESIDE_A_LINK = 1.5, 0.7, 0.4, 0.4
 """What a link of a function word needs, and what adds to the finders' evidence for it."""
+_DIAGONALS = (-1, -1), (-1, 1), (1, -1), (1, 1)
 _VERBAL = Role.ENDING, Role.AUXILIARY
 _UNPAIRED = Role.ENDING, Role.SILENT
 
@@ -79,7 +81,7 @@ class Linker:
     """Links the words of one pair, the surest first."""
 
     def __init__(self, source: Side, target: Side, cells: Array, boxes: Iterable[Sequence[int]]) -> None:
-        """`cells` has the finders' evidence, and `boxes` the source and target span of each correspondence."""
+        """`cells` has the finders' evidence, and `boxes` the two spans of each correspondence."""
         self._source, self._target = source, target
         cells = cells.reshape(len(source.heads), -1)
         self._evidence: list[list[float]] = cells.tolist()
@@ -144,23 +146,22 @@ class Linker:
     def _pair_function_words(self) -> None:
         """Function words are too common for the finders alone, so where they stand counts too."""
         source, target, links = self._source, self._target, self._links()
-        nodes, corners = self._nodes(links), {*links, (-1, -1), (len(source.heads), len(target.heads))}
+        nodes, ends = self._nodes(links), [(-1, -1), (len(source.heads), len(target.heads))]
+        corners = Counter((i + down, j + across) for i, j in links + ends for down, across in _DIAGONALS)
         ours, theirs = (
             {word for word, role in enumerate(side.roles) if not side.linked[word] and role not in _UNPAIRED}
             for side in (source, target)
         )
         scored = []
         for i, j in product(ours, theirs):
-            is_plausible = self._evidence[i][j] or source.roles[i] == target.roles[j]
-            if is_plausible and (source.roles[i] or target.roles[j]) and self._may_link(i, j):
-                score = self._evidence[i][j] + _IN_LINKED_NODES * (
-                    (source.nodes[i], target.nodes[j]) in nodes
-                )
-                score += _OF_ONE_ROLE * (source.roles[i] == target.roles[j])
-                score += _BESIDE_A_LINK * len(corners.intersection(product((i - 1, i + 1), (j - 1, j + 1))))
-                scored.append((-score, i, j))
-        for cost, i, j in sorted(scored):
-            if -cost >= _ENOUGH_TO_PAIR and not source.linked[i] and not target.linked[j]:
+            evidence, is_alike = self._evidence[i][j], source.roles[i] == target.roles[j]
+            if (evidence or is_alike) and (source.roles[i] or target.roles[j]):
+                score = evidence + _OF_ONE_ROLE * is_alike + _BESIDE_A_LINK * corners.get((i, j), 0)
+                score += _IN_LINKED_NODES * ((source.nodes[i], target.nodes[j]) in nodes)
+                if score >= _ENOUGH_TO_PAIR and self._may_link(i, j):
+                    scored.append((-score, i, j))
+        for _, i, j in sorted(scored):
+            if not source.linked[i] and not target.linked[j]:
                 source.join(i, target, [j])
 
 
@@ -174,7 +175,7 @@ def _attach_compounds(side: Side, other: Side) -> None:
 
 
 def _attach_tails(side: Side, other: Side) -> None:
-    """Endings go with their word. Its auxiliaries go with those of its translation or, lacking any, with it."""
+    """Endings go with their word. Its auxiliaries go with its translation's or, lacking any, with it."""
     for word, (role, following) in enumerate(pairwise(side.roles)):
         if not role and following in _VERBAL and (partners := side.linked[word]):
             nodes = {other.nodes[partner] for partner in partners}

@@ -23,7 +23,8 @@ _CARDINALS = """one two three four five six seven eight nine ten eleven twelve t
     sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"""
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
     fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"""
-_MONTHS = "january february march april may june july august september october november december".split()
+_YEAR = "january february march april may june july august september october november december"
+_MONTHS = {month: number for number, month in enumerate(_YEAR.split(), 1)}
 _WORDS = {"zero": 0} | {
     word: value
     for words in (_CARDINALS, _ORDINALS)
@@ -93,7 +94,7 @@ def _numbers(text: Text) -> Records:
 def _readings(words: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The length and value of the longest number that some words start with, and of any month."""
     if words[0].casefold() in _MONTHS:
-        yield 1, f"{_MONTHS.index(words[0].casefold()) + 1}月"
+        yield 1, f"{_MONTHS[words[0].casefold()]}月"
         return
     length, value = 0, Decimal(0)
     for end, word in enumerate(words, 1):

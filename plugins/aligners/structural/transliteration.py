@@ -19,24 +19,34 @@ from phraseloom.plugins.aligners.structural.runs import lengthened, matching, sp
 _KANJI = re.compile("[々\u3400-\u9fff]")
 _KANA = re.compile("[ぁ-ゖァ-ヺ][ぁ-ゖァ-ヺー]*")
 _KATAKANA = re.compile("[ァ-ヺ][ァ-ヺー]+")
+_NOT_LATIN = re.compile("[^a-z]+")
 _LONGEST = 3
-_SKELETON = [
-    *[("ph", "f"), ("th", "s"), ("ch", "C"), ("sh", "S"), ("c(?=[eiy])", "s"), ("x", "ks"), ("[cq]", "k")],
-    *[("l", "r"), ("v", "b"), ("z", "s"), ("m", "n"), ("[aeiouy]", ""), (r"(.)\1+", r"\1")],
-]
-_NAME = [
-    *[("[sjz]y|sh|j|z", "s"), ("t?ch|t[sy]|d", "t"), ("g", "k"), ("m(?=[bpm])", "n"), ("[bpf]", "h")],
-    *[("ou|oh(?![aeiouy])", "o"), (r"(.)\1+", r"\1")],
-]
+_MORA = re.compile(".[ァィゥェォャュョぁぃぅぇぉゃゅょ]?")
+
+
+def _rules(table: dict[str, str]) -> list[tuple[re.Pattern[str], str]]:
+    """Replacements to make in order, after which a run of one letter counts once."""
+    return [(re.compile(old), new) for old, new in (*table.items(), (r"(.)(?=\1)", ""))]
+
+
+_SKELETON = _rules(
+    {"ph": "f", "th": "s", "ch": "C", "sh": "S", "c(?=[eiy])": "s", "x": "ks", "[cq]": "k"}
+    | {"l": "r", "v": "b", "z": "s", "m": "n", "[aeiouy]": ""}
+)
+_NAME = _rules(
+    {"[sjz]y|sh|j|z": "s", "t?ch|t[sy]|d": "t", "g": "k", "m(?=[bpm])": "n", "[bpf]": "h"}
+    | {"ou|oh(?![aeiouy])": "o"}
+)
 """What varies between romanisations of one name: the system, voicing in compounds, and length."""
 
 
 @attrs.frozen(kw_only=True)
 class Transliteration(CandidateFinder):
-    """Finds loanwords in katakana, and Japanese names in Latin letters: ローズワイン and rose wine, 新宿 and Shinjuku.
+    """Finds loanwords in katakana, and Japanese names in Latin letters.
 
-    Either side may be the Japanese one. A name must match one of its readings, apart from voicing and the
-    length of sounds. A loanword need only be similar, in its letters and in its consonants.
+    A loanword need only be similar, in its letters and in its consonants: ローズワイン finds rose wine.
+    A name must match one of its readings, apart from voicing and the length of sounds: 新宿 finds Shinjuku.
+    Either side may be the Japanese one.
 
     threshold: The least similarity of a loanword.
     readings: How many analyses of a word in kanji are tried. They need the extra `japanese`; 0 skips kanji.
@@ -96,9 +106,9 @@ def _runs(words: Sequence[str]) -> dict[tuple[int, int], str]:
     }
 
 
-def _rewritten(text: str, rules: Sequence[tuple[str, str]]) -> str:
+def _rewritten(text: str, rules: Sequence[tuple[re.Pattern[str], str]]) -> str:
     for pattern, replacement in rules:
-        text = re.sub(pattern, replacement, text)
+        text = pattern.sub(replacement, text)
     return text
 
 
@@ -107,19 +117,26 @@ def _skeleton(letters: str) -> str:
     return _rewritten(letters, _SKELETON)
 
 
-@functools.lru_cache(1 << 16)
 def _latin(word: str) -> str:
     """A word's Latin letters, without accents."""
-    return re.sub("[^a-z]", "", unicodedata.normalize("NFKD", word).casefold())
+    return _NOT_LATIN.sub("", unicodedata.normalize("NFKD", word).casefold())
 
 
 @functools.lru_cache(1 << 16)
 def _name(word: str) -> str:
-    return _rewritten(_latin(word), _NAME)
+    letters = _latin(word)
+    return letters and _rewritten(letters, _NAME)
 
 
 def _romanised(kana: str) -> str:
-    return _latin(jaconv.kata2alphabet(jaconv.hira2kata(kana)).replace("xtsu", ""))
+    """Hepburn, without the marks for long sounds."""
+    return "".join(map(_syllable, _MORA.findall(kana)))
+
+
+@functools.cache
+def _syllable(mora: str) -> str:
+    letters = _latin(jaconv.kata2alphabet(jaconv.hira2kata(mora))).replace("xtsu", "")
+    return re.sub("(?<=[^aeiou])[aeiou]x?(?=[aeiou]$)", "", letters)  # ティ is ti, and not tei.
 
 
 @functools.lru_cache(1 << 16)

@@ -83,7 +83,7 @@ def test_flags_override_a_file(file):
         ("toggles = []", "closest is 'toggle'"),
         ('toggle = "mbr"', "must be a list"),
         ("seeds = true", "whole number"),
-        ('train = ["one"]', "two files"),
+        ('train = ["one", "two", "three"]', "one file or two"),
         ("vary.cube.beam = 3", "list of values"),
         ("swap.cube = 3", "must be a name"),
         ("set.beam = 3", "NAME.OPTION"),

@@ -162,7 +162,7 @@ def test_any_change_gives_a_cell_another_key(tmp_path, monkeypatch):
     assert key(attrs.evolve(study, seeds=5, title="Renamed").toggle("mbr")) == first
     keys = [
         *(key(study, [p.take(range(5)) if p is part else p for p in DATA]) for part in DATA),
-        key(attrs.evolve(study, options={"cube": {"beam": 3}})),
+        key(attrs.evolve(study, options={"cube": {"beam": 7}})),
         key(attrs.evolve(study, max_length=9)),
         key(attrs.evolve(study, seed=1)),
         key(attrs.evolve(study, sizes=[50])),
