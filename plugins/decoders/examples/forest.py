@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,12 @@ class Edges(NamedTuple):
 
     @classmethod
     def of(
-        cls, node: Array, slots: Array, parts: Ragged, values: dict[str, Array], seen: Array | int = 0
+        cls,
+        node: Array,
+        slots: Array,
+        parts: Ragged,
+        values: Mapping[str, Array | int],
+        seen: Array | int = 0,
     ) -> Edges:
         table = np.zeros((len(node), len(WEIGHTS)), np.float32)
         for name, column in values.items():
@@ -65,11 +70,11 @@ def grow(batch: Batch, learned: Learned) -> tuple[Nodes, Edges]:
     start, end = offsets[options.sentence] + options.start, offsets[options.sentence] + options.end
     examples = _examples(batch, nodes, learned, start, end)
 
-    node = nodes.at(start, end)
+    node = nodes.at(start, end)  # An option that is a whole example needs no second edge.
     node[examples.parts.values[examples.parts.offsets[:-1][examples.parts.lengths == 1]]] = -1
     lone = np.flatnonzero(node >= 0)
-    parts, values = Ragged(lone, np.arange(len(lone) + 1)), {"lone-pairs": np.ones(len(lone))}
-    pairs = Edges.of(node[lone], np.full((len(lone), SLOTS), -1), parts, values)
+    parts = Ragged(lone, np.arange(len(lone) + 1))
+    pairs = Edges.of(node[lone], np.full((len(lone), SLOTS), -1), parts, {"lone-pairs": 1})
     return nodes, Edges.concatenate([examples, pairs, *_joins(batch, nodes, learned)])
 
 
@@ -89,18 +94,16 @@ def _examples(batch: Batch, nodes: Nodes, learned: Learned, start: Array, end: A
     usable = np.flatnonzero(is_usable)
     fragment, example = matches.owners[usable], matches.values[usable]
 
-    is_new = (
-        surroundings(nodes, found).take(fragment, axis=0) & ~learned["surroundings"].take(example, axis=0) > 0
-    )
+    seen = learned["surroundings"].take(example, axis=0)
+    is_new = (surroundings(nodes, found).take(fragment, axis=0) & ~seen) > 0
     values = dict(zip(VALUES, learned["values"].take(example, axis=0).T)) | {
         "slots": (found["slots"] >= 0).sum(axis=1)[fragment],
         "other-relation": is_new[:, 0],
         "other-slot": is_new[:, 1:].sum(axis=1),
     }
     node, slots = found["node"][fragment], found["slots"].take(fragment, axis=0)
-    return Edges.of(
-        node, slots, Ragged(placed, parts.offsets).take(usable), values, learned["counts"][example]
-    )
+    parts = Ragged(placed, parts.offsets).take(usable)
+    return Edges.of(node, slots, parts, values, learned["counts"][example])
 
 
 class _Choices(NamedTuple):
@@ -153,13 +156,10 @@ def _option(choices: _Choices, word: Int, key: Int) -> Int:
 def _joins(batch: Batch, nodes: Nodes, learned: Learned) -> list[Edges]:
     """Two neighbours as they stand, and swapped."""
     node, left, right = nodes.joins()
-    kept, swapped = order.log_probabilities(
-        learned["order"], order.clues(nodes, batch.source.ids.values, left, right)
-    )
-    parts, ones = Ragged(np.tile([~0, ~1], len(node)), 2 * np.arange(len(node) + 1)), np.ones(len(node))
+    clues = order.clues(nodes, batch.source.ids.values, left, right)
+    kept, swapped = order.log_probabilities(learned["order"], clues)
+    parts = Ragged(np.tile([~0, ~1], len(node)), 2 * np.arange(len(node) + 1))
     return [
-        Edges.of(node, np.column_stack([left, right]), parts, {"joins": ones, "order": kept}),
-        Edges.of(
-            node, np.column_stack([right, left]), parts, {"joins": ones, "swaps": ones, "order": swapped}
-        ),
+        Edges.of(node, np.column_stack([left, right]), parts, {"joins": 1, "order": kept}),
+        Edges.of(node, np.column_stack([right, left]), parts, {"joins": 1, "swaps": 1, "order": swapped}),
     ]

@@ -30,10 +30,12 @@ from phraseloom.api import (
     heap_pop,
     heap_push,
     kernel,
+    lengths_of,
     offsets_of,
     replay,
 )
 from phraseloom.plugins.decoders.examples.forest import Edges
+from phraseloom.plugins.extractors.tree_examples.fragments import SLOTS
 from phraseloom.plugins.extractors.tree_examples.nodes import Nodes
 
 _ROOT = 4
@@ -49,7 +51,7 @@ _HYPOTHESIS = np.dtype(
         ("fixed", np.float64),  # the part of the total that no step gave
         ("words", np.uint64),  # their hash
         ("edge", np.int64),
-        ("ranks", np.int32, 2),  # of the translations in its slots
+        ("ranks", np.int32, SLOTS),  # of the translations in its slots
         ("first", np.int64),  # where `_Space.traces` has it, once it is kept
         ("end", np.int64),
     ]
@@ -57,21 +59,44 @@ _HYPOTHESIS = np.dtype(
 
 
 class _Forest(NamedTuple):
+    bounds: Array  # where the nodes of each sentence start. The last of them is its root
     entering: Ragged  # for each node, its edges
-    slots: Array
+    widths: Array  # for each node, how many translations it keeps
+    shelves: Array  # for each node, where `_Space.kept` has them
+    slots: Array  # of the edges
     parts: Ragged
     scores: Array  # for each edge, its own score and that of its options
     estimates: Array  # that, and a guess at what the steps will give its options
-    widths: Array  # for each node, how many translations it keeps
-    shelves: Array  # for each node, where `_Space.kept` has them
     pairs: Array  # of the options
     targets: Ragged  # of the pairs
+
+    @classmethod
+    def of(cls, nodes: Nodes, edges: Edges, own: Array, scoring: Scoring, beam: int, nbest: int) -> _Forest:
+        batch, options = scoring.batch, edges.parts.keep(edges.parts.values >= 0)
+        bounds = nodes.ending[batch.source.ids.offsets + 1]
+        degrees = np.bincount(edges.node, minlength=len(nodes.end))
+        widths = np.clip(beam * _LONG // (nodes.end - nodes.start), 1, beam)
+        roots = bounds[1:][batch.source.lengths > 0] - 1
+        widths[roots] = np.maximum(widths[roots] * _ROOT, nbest)
+        before = offsets_of(widths)
+        return cls(
+            bounds,
+            Ragged.from_lengths(np.argsort(edges.node, kind="stable"), degrees),
+            widths,
+            before[:-1] - np.repeat(before[bounds[:-1]], np.diff(bounds)),
+            edges.slots,
+            edges.parts,
+            own + np.bincount(options.owners, scoring.scores[options.values], len(own)),
+            own + np.bincount(options.owners, scoring.estimates[options.values], len(own)),
+            batch.options.pair,
+            batch.targets.ids,
+        )
 
 
 class _Space(NamedTuple):
     replayer: Replayer
-    kept: Records  # for the nodes of one sentence, best first
-    counts: Array  # for each node, how many it has
+    counts: Array  # for each node, how many translations it has
+    kept: Records  # those of one sentence, best first for each node
     traces: Array
     path: Array
     candidates: Records  # for one node
@@ -79,6 +104,25 @@ class _Space(NamedTuple):
     heap: Records
     ranking: Records
     seen: Slots
+
+    @classmethod
+    def of(cls, forest: _Forest, sizes: Array, scoring: Scoring, stacks: int) -> _Space:
+        """Enough for any of the sentences, but for the steps' `stacks`. `sizes` counts each node's words."""
+        widest, longest = int(forest.widths.max(initial=1)), sizes.max(initial=0)
+        candidates = (1 + SLOTS * _TRIES) * widest
+        words = Ragged(forest.widths * sizes, forest.bounds).sums().max() + longest
+        return cls(
+            scoring.replayer(scoring.stepper(stacks)),
+            np.zeros(len(sizes), np.int64),
+            np.empty(Ragged(forest.widths, forest.bounds).sums().max(), _HYPOTHESIS),
+            np.empty(3 * words, np.int32),  # A trace has at most an option and two edges for each word.
+            np.empty(longest, np.int32),
+            np.empty(candidates, _HYPOTHESIS),
+            np.empty(widest, np.int64),
+            np.empty(candidates, HEAP),
+            np.empty(max(forest.entering.lengths.max(initial=0), widest), HEAP),
+            Slots.with_room(widest),
+        )
 
 
 class Found(NamedTuple):
@@ -91,65 +135,23 @@ class Found(NamedTuple):
 
 def search(nodes: Nodes, edges: Edges, own: Array, scoring: Scoring, beam: int, nbest: int) -> Found:
     """Up to `nbest` translations of each sentence. `own` is the weighted score of each edge's values."""
-    batch, sizes = scoring.batch, nodes.end - nodes.start
-    bounds = nodes.ending[batch.source.ids.offsets + 1]
-    roots = bounds[1:][batch.source.lengths > 0] - 1
-    widths = np.clip(beam * _LONG // sizes, 1, beam)
-    widths[roots] = np.maximum(widths[roots] * _ROOT, nbest)
-    shelves = offsets_of(widths)
-    entering = Ragged.from_lengths(
-        np.argsort(edges.node, kind="stable"), np.bincount(edges.node, minlength=len(sizes))
-    )
-    options = edges.parts.keep(edges.parts.values >= 0)
-    forest = _Forest(
-        entering,
-        edges.slots,
-        edges.parts,
-        *(
-            own + np.bincount(options.owners, column[options.values], len(own))
-            for column in (scoring.scores, scoring.estimates)
-        ),
-        widths,
-        shelves[:-1] - np.repeat(shelves[bounds[:-1]], np.diff(bounds)),
-        batch.options.pair,
-        batch.targets.ids,
-    )
-    widest, longest = int(widths.max(initial=1)), int(sizes.max(initial=0))
-    candidates = (2 * _TRIES + 1) * widest
-    space = _Space(
-        scoring.replayer(scoring.stepper(1 << 12)),
-        np.empty(np.diff(shelves[bounds]).max(initial=0), _HYPOTHESIS),
-        np.zeros(len(sizes), np.int64),
-        # A trace has at most an option and two edges for each word.
-        np.empty(3 * (np.diff(offsets_of(widths * sizes)[bounds]).max(initial=0) + longest), np.int32),
-        np.empty(longest, np.int32),
-        np.empty(candidates, _HYPOTHESIS),
-        np.empty(widest, np.int64),
-        np.empty(candidates, HEAP),
-        np.empty(max(entering.lengths.max(initial=0), widest), HEAP),
-        Slots.with_room(widest),
-    )
-    found = []
-    for sentence in range(len(batch.source)):
-        while True:
-            try:
-                found.append(
-                    _translate(forest, space, sentence, range(*bounds[sentence : sentence + 2]), nbest)
-                )
-                break
-            except FullError:
-                room = 2 * len(space.replayer.stepper.stacks.entries)
-                space = space._replace(replayer=scoring.replayer(scoring.stepper(room)))
+    forest, stacks = _Forest.of(nodes, edges, own, scoring, beam, nbest), 1 << 12
+    found: list[tuple[Array, Ragged]] = []
+    while len(found) < len(scoring.batch.source):
+        space = _Space.of(forest, nodes.end - nodes.start, scoring, stacks)
+        try:
+            for sentence in range(len(found), len(scoring.batch.source)):
+                found.append(_translate(forest, space, sentence, nbest))
+        except FullError:
+            stacks *= 4
     scores, traces = zip(*found)
-    sentences = np.repeat(np.arange(len(found), dtype=np.int32), [*map(len, scores)])
+    sentences = np.repeat(np.arange(len(found), dtype=np.int32), lengths_of(scores))
     return Found(sentences, np.concatenate(scores), Ragged.concatenate(traces))
 
 
-def _translate(
-    forest: _Forest, space: _Space, sentence: int, nodes: range, nbest: int
-) -> tuple[Array, Ragged]:
+def _translate(forest: _Forest, space: _Space, sentence: int, nbest: int) -> tuple[Array, Ragged]:
     """If steps refuse every translation, their refusals are ignored, as in the other decoders."""
-    if not nodes:
+    if not (nodes := range(*forest.bounds[sentence : sentence + 2])):
         return np.zeros(1), Ragged.from_rows([[]])
     for is_lenient in False, True:
         _fill_all(forest, space, sentence, nodes.start, nodes[-1], is_lenient)
@@ -167,7 +169,7 @@ class _Task(NamedTuple):
     sentence: Int
     is_root: bool
     is_lenient: bool
-    free: Int  # the first place in `_Space.traces` that is
+    free: Int  # where the unused part of `_Space.traces` starts
 
 
 @kernel
@@ -224,7 +226,7 @@ def _choose(forest: _Forest, space: _Space, task: _Task, made: Int) -> Int:
                 entry.value, count = count, count + 1
             if is_new or best.total > space.candidates[space.chosen[entry.value]].total:
                 space.chosen[entry.value] = index
-        for slot in range(best.ranks[1] > 0, 2):  # So each pair of ranks is reached one way.
+        for slot in range(best.ranks[1] > 0, SLOTS):  # So each pair of ranks is reached one way.
             node = forest.slots[best.edge, slot]
             if node >= 0 and best.ranks[slot] + 1 < space.counts[node]:
                 space.candidates[made] = best
