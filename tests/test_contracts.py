@@ -40,10 +40,6 @@ SPECIAL = {
         {"lines": ['Quiero <zone>un <x translation="lodge||inn">hotel</x></zone> <wall/> por favor']},
     ),
     "spacy": lambda folder: ({"model": blank_spacy(folder)}, {}),
-    "structural": lambda folder: (
-        {},
-        {"pipeline": Pipeline.preset().add("substring-cooccurrence").add("flexible-match")},
-    ),
     "dictionary-phrases": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
     "dictionary-match": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
     "structural": lambda folder: (
@@ -52,6 +48,7 @@ SPECIAL = {
     ),
     "character-f": lambda folder: ({}, {"corpus": links_as_text()}),
     "example-based": lambda folder: ({}, {"pipeline": Pipeline.preset().add("tree-examples")}),
+    "joint-distortion": lambda folder: ({}, {"pipeline": Pipeline.preset().add("joint-phrases")}),
     "aer": lambda folder: ({}, {"corpus": links_as_text()}),
 }
 
