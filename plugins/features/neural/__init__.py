@@ -1,0 +1,1 @@
+"""Small neural networks that are trained on the CPU and run inside the search."""
