@@ -60,7 +60,8 @@ def check_index(table: PhraseTable, index: Index) -> None:
     _check_offsets(index.directory, phrases)
     longest = max((np.diff(block).max(initial=1) for block in _blocks(table.sources.ids.offsets)), default=1)
     _require(
-        (index.hashes.dtype, index.hashes.shape, len(index.rows)) == (np.uint64, (phrases,), phrases + 1)
+        index.hashes.dtype == np.uint64
+        and (index.hashes.shape, len(index.rows)) == ((phrases,), phrases + 1)
         and len(index.directory) > 1
         and type(index.longest) is int
         and index.longest == longest,

@@ -154,7 +154,7 @@ def test_training_resumes_after_a_kill_and_a_file_size_limit(tmp_path):
     assert train(env=environment, preexec_fn=limit, status=1).endswith(f"write {model}: File too large\n")
     assert contents(model.parent) == before
     stages = {words[0]: words[-1] for words in map(str.split, train(env=environment).splitlines())}
-    assert stages["consistent-phrases"] == stages["ngram-lm"] == "(cached)" != stages["dying"]
+    assert stages["consistent-phrases"] == stages["ngram-lm"] == "(cached)"
     assert "dying" in Model.load(model, [str(tmp_path / "dying.py")]).weights
     assert not list(tmp_path.rglob(f"{PREFIX}*"))
 

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from phraseloom import Corpus, Model, PhraseloomError, Pipeline
+from phraseloom.cache import key_of
 from phraseloom.cli.demo import phrasebook
 from phraseloom.plugins.parsers.spacy import Spacy
 
@@ -72,6 +73,15 @@ def test_only_installed_pipelines_are_loaded(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", object())
     with pytest.raises(PhraseloomError, match=r"no pipeline .* is installed.*spacy download"):
         Spacy(model=model).parse(["a"])
+
+
+def test_cached_trees_dont_outlive_an_upgrade_of_the_pipeline(tmp_path, monkeypatch):
+    install(tmp_path, "mine", "None")
+    monkeypatch.syspath_prepend(tmp_path)
+    before = key_of(Spacy(model="mine"))
+    assert key_of(Spacy(model="mine")) == before
+    (tmp_path / "mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 2\n")
+    assert key_of(Spacy(model="mine")) != before
 
 
 def test_without_spacy_the_extra_is_named(monkeypatch):
