@@ -15,6 +15,7 @@ from phraseloom.api import Array, Int, Ragged, Text, kernel, shards
 _SETTLED = 0.002
 """The share of the tokens that may still change class in the last sweep."""
 _SHARD_STEPS = 5e7
+_QUICK_SWEEPS = 6
 
 
 class _Neighbours(NamedTuple):
@@ -71,6 +72,18 @@ def induce_classes(text: Text, count: int = 50, sweeps: int = 20) -> Array:
         if moved <= _SETTLED * len(text.ids.values):
             break
     return classes[:edge]
+
+
+def open_classes(text: Text, count: int) -> Array:
+    """`induce_classes`, and one more entry for all unknown words: the class that most rare words have."""
+    classes, frequencies = induce_classes(text, count, _QUICK_SWEEPS), text.frequencies()
+    rarity = np.bincount(classes, (frequencies > 0) / frequencies.clip(min=1) ** 2, minlength=1)
+    return np.append(classes, np.int32(rarity.argmax()))
+
+
+def classify(classes: Array, words: Ragged) -> Ragged:
+    """Each word's entry in `open_classes`."""
+    return Ragged(classes.take(words.values, mode="clip"), words.offsets)
 
 
 @kernel

@@ -45,7 +45,7 @@ class Model(NamedTuple):
     @property
     def start(self) -> int:
         """The state at the start of a sentence."""
-        return int(self.cells[1 + START]["state"])
+        return start_state(self.cells)
 
     def numbers(self, words: Sequence[str]) -> Array:
         """The model's int32 number for each word, which is `UNKNOWN` for one that it lacks."""
@@ -54,15 +54,27 @@ class Model(NamedTuple):
 
     def score(self, phrases: Ragged, numbers: Array, state: int = NO_CONTEXT) -> Array:
         """The float32 ln probability of each phrase after a state. Word `w` is the model's `numbers[w]`."""
-        scores = np.zeros(phrases.size, np.float32)
-        for shard in shards(phrases.size, 1 << 16):
-            words, offsets = phrases.take(shard)
-            lanes = np.empty(_LANES, _LANE)
-            _score_rows(self.cells, Ragged(numbers.take(words), offsets), state, lanes, scores[shard.start :])
-        return scores
+        return score_phrases(self.cells, phrases, numbers, state)
 
 
 # Queries
+
+
+def start_state(cells: Array) -> int:
+    """The state at the start of a sentence."""
+    return int(cells[1 + START]["state"])
+
+
+def score_phrases(
+    cells: Array, phrases: Ragged, numbers: Array | None = None, state: int = NO_CONTEXT
+) -> Array:
+    """As `Model.score`. Without `numbers`, the phrases are of the model's own int32 numbers."""
+    scores = np.zeros(phrases.size, np.float32)
+    for shard in shards(phrases.size, 1 << 16):
+        words, offsets = phrases.take(shard)
+        rows = Ragged(words if numbers is None else numbers.take(words), offsets)
+        _score_rows(cells, rows, state, np.empty(_LANES, _LANE), scores[shard.start :])
+    return scores
 
 
 @kernel(inline=True)
@@ -168,17 +180,22 @@ class _Blocks(NamedTuple):
 
 
 def build(ngrams: Ngrams) -> Model:
-    """Lay out n-grams for queries."""
-    plan = _plan(ngrams.levels)
-    root = 1 + len(ngrams.levels[0].word)
+    """Make n-grams of words ready for queries."""
+    return Model(ngrams.vocabulary, lay_out(ngrams.levels))
+
+
+def lay_out(levels: Sequence[Level]) -> Array:
+    """The cells of a model."""
+    plan = _plan(levels)
+    root = 1 + len(levels[0].word)
     cells = np.zeros(root + int(plan[-1].room.sum()), CELL)
     shorter = _Blocks(np.zeros(1, np.int8), np.array([root], np.uint32), np.array([NO_CONTEXT], np.uint32))
-    for level in ngrams.levels:
+    for level in levels:
         blocks = plan.pop()
         _place_heads(level, shorter, blocks, cells)
         _add_successors(level, shorter.state, blocks.state, cells)
         shorter = blocks
-    return Model(ngrams.vocabulary, cells)
+    return cells
 
 
 def _plan(levels: Sequence[Level]) -> list[_Blocks]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, InputError, Text, kernel, notice, offsets_of, prefetch
+from phraseloom.api import Array, InputError, Ragged, Text, kernel, notice, offsets_of, prefetch
 from phraseloom.plugins.features.ngrams.levels import END, MARKERS, START, Level, Ngrams
 
 FIXED_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -27,13 +27,25 @@ class _Counted(NamedTuple):
     times: Array  # int32
 
 
-def estimate(text: Text, order: int, name: str = "language model") -> Ngrams:
-    """A model of the words that occur in a text. `name` is what messages call it."""
-    if len(text.ids.values) + 2 * len(text) >= 2**31:
-        raise InputError(f"The text of the {name} is too long: the limit is 2 billion words.")
+def estimate(text: Text, order: int) -> Ngrams:
+    """A model of the words that occur in a text."""
     text = text.compact()
-    size = MARKERS + len(text.vocabulary)
-    counted = list(_count(_marked(text), size, order))
+    levels, fixed = estimate_levels(text.ids, len(text.vocabulary), order)
+    if fixed:
+        notice(
+            "The language model has too little text, or too few distinct words, to estimate Kneser-Ney "
+            f"discounts for n-grams of length {', '.join(map(str, fixed))}. "
+            "It uses fixed discounts for those."
+        )
+    return Ngrams(text.vocabulary, levels)
+
+
+def estimate_levels(sentences: Ragged, symbols: int, order: int) -> tuple[list[Level], list[int]]:
+    """A model of sequences of numbers below `symbols`, and the orders that had to take fixed discounts."""
+    if len(sentences.values) + 2 * sentences.size >= 2**31:
+        raise InputError("The text is too long for an n-gram model: the limit is 2 billion words.")
+    size = MARKERS + symbols
+    counted = list(_count(_marked(sentences), size, order))
     counted[0].times[START] = 0
     levels: list[Level] = []
     fixed = []
@@ -45,7 +57,7 @@ def estimate(text: Text, order: int, name: str = "language model") -> Ngrams:
             _adjust(ngrams.times, counted[0].suffix)
         discounts = _discounts(ngrams.times)
         if discounts is None:
-            fixed.append(str(len(levels) + 1))
+            fixed.append(len(levels) + 1)
         probabilities = np.empty(len(ngrams.word), np.float32)
         _interpolate(ngrams, np.array([0, *(discounts or FIXED_DISCOUNTS)]), shorter, backoffs, probabilities)
         shorter, backoffs = probabilities, np.ones_like(probabilities)
@@ -54,20 +66,15 @@ def estimate(text: Text, order: int, name: str = "language model") -> Ngrams:
         np.log(level.score, out=level.score)
         np.log(level.backoff, out=level.backoff)
     levels[0].score[START] = 0
-    if fixed:
-        notice(
-            f"The {name} has too little text, or too few distinct words, to estimate Kneser-Ney discounts "
-            f"for n-grams of length {', '.join(fixed)}. It uses fixed discounts for those."
-        )
-    return Ngrams(text.vocabulary, levels)
+    return levels, fixed
 
 
-def _marked(text: Text) -> Array:
-    """The text as one run of the model's words, with markers round each sentence."""
-    bounds = offsets_of(text.lengths + 2)
+def _marked(sentences: Ragged) -> Array:
+    """The sentences as one run of the model's words, with markers round each."""
+    bounds = offsets_of(sentences.lengths + 2)
     words = np.full(bounds[-1], MARKERS, np.int32)
     words[bounds[:-1]], words[bounds[1:] - 1] = START, END
-    words[words == MARKERS] = text.ids.values + MARKERS
+    words[words == MARKERS] = sentences.values + MARKERS
     return words
 
 
