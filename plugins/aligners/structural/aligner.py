@@ -14,7 +14,6 @@ import numpy as np
 from attrs.validators import ge, gt, le, optional
 
 from phraseloom.api import (
-    POSITION,
     SOURCE_TREES,
     TARGET_TREES,
     Aligner,
@@ -29,16 +28,14 @@ from phraseloom.api import (
     Records,
     Symmetriser,
     Training,
-    lengths_of,
-    offsets_of,
     shards,
 )
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
-from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, read_table
+from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, read_table, untyped
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder
-from phraseloom.plugins.aligners.structural.linking import Linker, Side
+from phraseloom.plugins.aligners.structural.linking import link_words
 from phraseloom.plugins.aligners.structural.selection import ACCEPTED, Judge, select
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 
@@ -91,8 +88,8 @@ class Structural(Aligner):
         _check_dependencies(corpus)
         fixed = consistency.fixed(self.far or (18 if self.dependency_types else 4))
         learned: Learned = {
-            "source": read_table(self.source_distances),
-            "target": read_table(self.target_distances),
+            "source": self._table(self.source_distances),
+            "target": self._table(self.target_distances),
             "consistency": consistency.closeness() if self.consistency == "baseline" else fixed,
             "finders": [finder.train(training) for finder in training.plugins_of(CandidateFinder)],
         }
@@ -127,40 +124,31 @@ class Structural(Aligner):
         count = math.ceil(Fraction(str(self.keep)) * len(scores))
         return None if self.keep == 1 else np.sort(np.argsort(-scores, kind="stable")[:count])
 
-    def _choose(self, learned: Learned, survey: _Survey) -> tuple[Judge, Ragged]:
+    def _choose(self, learned: Learned, survey: _Survey) -> Ragged:
         """Each pair's correspondences, as `CANDIDATE`."""
-        source, target = (side if self.dependency_types else side.untyped() for side in survey[:2])
-        judge, found = (
-            Judge(source, target, learned["consistency"]),
-            survey.evidence.candidates(source, target),
-        )
+        found = survey.evidence.candidates(survey.source, survey.target)
         found.values["merit"] = self.confidence_weight * found.values["strength"]
-        select(judge, *found)
-        return judge, found.keep(found.values["state"] == ACCEPTED)
+        select(Judge(survey.source, survey.target, learned["consistency"]), *found)
+        return found.keep(found.values["state"] == ACCEPTED)
 
     def _count(self, learned: Learned, survey: _Survey) -> Array:
-        judge, chosen = self._choose(learned, survey)
-        return consistency.count_distances(judge.source, judge.target, *chosen)
+        return consistency.count_distances(survey.source, survey.target, *self._choose(learned, survey))
 
     def _link(self, learned: Learned, survey: _Survey) -> Alignment:
-        _, chosen = self._choose(learned, survey)
-        edges = [
-            chosen.values[f"{side}{edge}"] - forest.offsets[chosen.owners]
-            for side, forest in (("", survey.source), ("target_", survey.target))
-            for edge in ("start", "end")
-        ]
-        cells = map(survey.evidence.cells.row, range(chosen.size))
-        boxes = Ragged(np.column_stack(edges), chosen.offsets).rows()
-        linkers = map(Linker, Side.each(survey.source), Side.each(survey.target), cells, boxes)
-        rows = list(map(Linker.words if self.links == "words" else Linker.phrases, linkers))
-        source, target = np.array([link for row in rows for link in row], POSITION).reshape(-1, 2).T.copy()
-        scores = np.array([score for row in rows for score in row.values()], np.float32)
-        links = Links(source, target, scores, offsets_of(lengths_of(rows)))
+        chosen = self._choose(learned, survey)
+        links = link_words(
+            survey.source, survey.target, survey.evidence.cells, chosen, self.links == "phrases"
+        )
+        forward, reverse = _one_each(links, links.target), _one_each(links, links.source)
         support = np.bincount(chosen.owners, chosen.values["support"], chosen.size)
-        means = support / np.maximum(chosen.lengths * (chosen.lengths - 1), 1)
-        forward, reverse = _one_each(links, target), _one_each(links, source)
-        means += (_sums(forward) + _sums(reverse)) / np.diff(survey.source.offsets + survey.target.offsets)
-        return Alignment(forward, reverse, links, means.astype(np.float32))
+        best = sum(np.bincount(_pairs(one), one.scores, chosen.size) for one in (forward, reverse))
+        scores = support / np.maximum(chosen.lengths * (chosen.lengths - 1), 1)
+        scores += best / np.diff(survey.source.offsets + survey.target.offsets)
+        return Alignment(forward, reverse, links, scores.astype(np.float32))
+
+    def _table(self, name: str | Path) -> Learned:
+        table = read_table(name)
+        return table if self.dependency_types else untyped(table)
 
 
 def _check_dependencies(corpus: Corpus) -> None:
@@ -183,13 +171,13 @@ def _survey(prepared: Learned, corpus: Corpus) -> _Survey:
     )
 
 
-def _sums(links: Links) -> Array:
-    return Ragged(links.scores, links.offsets).sums()
+def _pairs(links: Links) -> Array:
+    return Ragged(links.source, links.offsets).owners.astype(np.int64)
 
 
 def _one_each(links: Links, positions: Array) -> Links:
     """The best link of each word of one side."""
-    words = Ragged(positions, links.offsets).owners.astype(np.int64) << 16 | positions
+    words = _pairs(links) << 16 | positions
     order = np.lexsort((-links.scores, words))
     is_best = np.zeros(len(words), np.bool_)
     is_best[order[np.diff(words[order], prepend=-1) > 0]] = True

@@ -44,6 +44,11 @@ def read_table(name: str | Path) -> Learned:
     return table
 
 
+def untyped(table: Learned) -> Learned:
+    """The same table, with a length of 1 for each edge between nodes."""
+    return table | {"weights": {relation: min(weight, 1) for relation, weight in table["weights"].items()}}
+
+
 class Forest(NamedTuple):
     """The trees of one side, with the words of all sentences numbered together."""
 
@@ -90,10 +95,6 @@ class Forest(NamedTuple):
             above = np.where(is_below, heads[above], -1)
         return cls(heads, weights, levels, roles, _look_up(trees.tags, {"NUM": 1}) > 0, words.offsets)
 
-    def untyped(self) -> Forest:
-        """The same trees, with a length of 1 for each edge between nodes."""
-        return self._replace(weights=self.weights.clip(0, 1))
-
     def nodes(self) -> Array:
         """For each word, the highest word of its node."""
         nodes = np.where(self.weights > 0, np.arange(len(self.heads)), self.heads)
@@ -107,9 +108,8 @@ def _look_up(labels: Text, values: dict[str, int]) -> Array:
     """The value of each label or, failing that, of its part before a colon, or else -1."""
     used, numbers = np.unique(labels.ids.values, return_inverse=True)
     names = map(labels.vocabulary.__getitem__, used.tolist())
-    return np.array([values.get(name, values.get(name.partition(":")[0], -1)) for name in names], np.int64)[
-        numbers
-    ]
+    found = [values.get(name, values.get(name.partition(":")[0], -1)) for name in names]
+    return np.array(found, np.int64).take(numbers)
 
 
 @kernel

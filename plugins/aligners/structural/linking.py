@@ -1,4 +1,4 @@
-"""From the correspondences of one sentence pair to links between its words."""
+"""From the correspondences of sentence pairs to links between their words."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from phraseloom.api import Array
+from phraseloom.api import POSITION, Array, Links, Ragged, lengths_of, offsets_of
 from phraseloom.plugins.aligners.structural.forest import Forest, Role
 
 Link: TypeAlias = tuple[int, int]
@@ -25,7 +25,22 @@ _VERBAL = Role.ENDING, Role.AUXILIARY
 _UNPAIRED = Role.ENDING, Role.SILENT
 
 
-class Side(NamedTuple):
+def link_words(source: Forest, target: Forest, cells: Ragged, chosen: Ragged, by_phrase: bool) -> Links:
+    """The links of some pairs, given the finders' evidence and the chosen candidates of each."""
+    edges = [
+        chosen.values[f"{side}{edge}"] - forest.offsets[chosen.owners]
+        for side, forest in (("", source), ("target_", target))
+        for edge in ("start", "end")
+    ]
+    boxes = Ragged(np.column_stack(edges), chosen.offsets).rows()
+    linkers = map(_Linker, _Side.each(source), _Side.each(target), map(cells.row, range(cells.size)), boxes)
+    rows = list(map(_Linker.phrases if by_phrase else _Linker.words, linkers))
+    positions = np.array([link for row in rows for link in row], POSITION).reshape(-1, 2).T.copy()
+    scores = np.array([score for row in rows for score in row.values()], np.float32)
+    return Links(positions[0], positions[1], scores, offsets_of(lengths_of(rows)))
+
+
+class _Side(NamedTuple):
     """The tree of one sentence, and each word's links so far."""
 
     heads: list[int]
@@ -36,7 +51,7 @@ class Side(NamedTuple):
     linked: list[set[int]]
 
     @classmethod
-    def each(cls, forest: Forest) -> Iterator[Side]:
+    def each(cls, forest: Forest) -> Iterator[_Side]:
         firsts = np.repeat(forest.offsets[:-1], np.diff(forest.offsets))
         columns = (
             forest.heads - firsts,
@@ -50,7 +65,7 @@ class Side(NamedTuple):
                 [*(column[start:end].tolist() for column in columns), [set() for _ in range(start, end)]]
             )
 
-    def join(self, word: int, other: Side, words: Iterable[int]) -> None:
+    def join(self, word: int, other: _Side, words: Iterable[int]) -> None:
         """Link a word to some of the other side's."""
         for partner in list(words):
             self.linked[word].add(partner)
@@ -77,11 +92,10 @@ class Side(NamedTuple):
         return range(word + 1, word + 1 + middle), range(word + 1 + middle, word + 1 + end)
 
 
-class Linker:
+class _Linker:
     """Links the words of one pair, the surest first."""
 
-    def __init__(self, source: Side, target: Side, cells: Array, boxes: Iterable[Sequence[int]]) -> None:
-        """`cells` has the finders' evidence, and `boxes` the two spans of each correspondence."""
+    def __init__(self, source: _Side, target: _Side, cells: Array, boxes: Iterable[Sequence[int]]) -> None:
         self._source, self._target = source, target
         cells = cells.reshape(len(source.heads), -1)
         self._evidence: list[list[float]] = cells.tolist()
@@ -165,7 +179,7 @@ class Linker:
                 source.join(i, target, [j])
 
 
-def _attach_compounds(side: Side, other: Side) -> None:
+def _attach_compounds(side: _Side, other: _Side) -> None:
     """A free part of a compound shares the links of the part beside it."""
     content = {word for word, role in enumerate(side.roles) if not role}
     for word in sorted(content, reverse=True):
@@ -174,7 +188,7 @@ def _attach_compounds(side: Side, other: Side) -> None:
                 side.join(word, other, side.linked[beside])
 
 
-def _attach_tails(side: Side, other: Side) -> None:
+def _attach_tails(side: _Side, other: _Side) -> None:
     """Endings go with their word. Its auxiliaries go with its translation's or, lacking any, with it."""
     for word, (role, following) in enumerate(pairwise(side.roles)):
         if not role and following in _VERBAL and (partners := side.linked[word]):
@@ -189,7 +203,7 @@ def _attach_tails(side: Side, other: Side) -> None:
                     side.join(place, other, () if side.linked[place] else words)
 
 
-def _attach_stragglers(side: Side, other: Side) -> None:
+def _attach_stragglers(side: _Side, other: _Side) -> None:
     """What is still free of a verb's tail shares the links of the word before it."""
     for word, (before, role) in enumerate(pairwise(side.roles), 1):
         is_verbal = role in _VERBAL or (role == Role.MARKER and before in _VERBAL)

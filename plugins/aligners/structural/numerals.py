@@ -96,11 +96,12 @@ def _readings(words: Sequence[str]) -> Iterator[tuple[int, str]]:
     if words[0].casefold() in _MONTHS:
         yield 1, f"{_MONTHS[words[0].casefold()]}月"
         return
-    length, value = 0, Decimal(0)
+    length, value, parts = 0, Decimal(0), list[str]()
     for end, word in enumerate(words, 1):
-        if word.casefold() == "and" and words[end - 2].casefold() in (*_SMALL, *_LARGE):
+        if word.casefold() == "and" and parts[-1].casefold() in (*_SMALL, *_LARGE):
             continue
-        if (longer := value_of([word for word in words[:end] if word.casefold() != "and"])) is None:
+        parts.append(word)
+        if (longer := value_of(parts)) is None:
             break
         length, value = end, longer
     if length:

@@ -116,3 +116,10 @@ def test_a_stream_gives_one_notice(aligner, caplog):
     blocks = [Corpus.from_pairs([("la", "the"), ("", "a")])] * 7
     assert len(list(aligner.stream(blocks))) == 7
     assert caplog.messages == ["Left out 7 pairs with an empty side: lines 2, 4, 6, 8, 10, ..."]
+
+
+def test_a_saved_aligner_reports_unequal_files_before_any_link(folder):
+    write(folder / "longer", ["a", "b", "c", "d"])
+    output, error = run("align", "three", "longer", "--model", "saved", cwd=folder, status=1)
+    assert not output
+    assert "three has 3 lines but longer has 4" in error
