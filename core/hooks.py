@@ -318,6 +318,8 @@ class Decoder(Plugin):
     needs: ClassVar[tuple[str, ...]] = ("phrase pairs",)
     lifts_limits: ClassVar[bool] = False
     """Whether it keeps the search in hand by itself, so that no limit on jumps applies."""
+    batch_words: ClassVar[int] = 8000
+    """About the most words that it is given at once, which keeps shards short and their memory small."""
 
     table_limit: int = attrs.field(default=20, validator=attrs.validators.ge(0))
     unknown: Literal["copy", "drop", "mark"] = "copy"

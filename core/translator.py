@@ -21,8 +21,8 @@ from phraseloom.trees import Trees
 from phraseloom.weighted import TrainedFeature, Weights
 from phraseloom.workers import Workers, shards
 
-_WORDS_PER_BATCH = 100, 8000
-"""Setting up costs as much as searching the first number of words. The second keeps shards short."""
+_FEWEST_WORDS = 100
+"""Setting up a batch costs as much as searching this many words."""
 
 
 @attrs.frozen(eq=False)
@@ -59,7 +59,8 @@ class Translator:
             lines = self._search_lines(pieces, starts, rows, weights, nbest, None).lines
             return attrs.evolve(lines, sentence=lines.sentence + rows.start)
 
-        return Derivations.concatenate(list(workers.map(search, _batches(pieces, starts, workers.jobs))))
+        batches = _batches(pieces, starts, workers.jobs, self.decoder.batch_words)
+        return Derivations.concatenate(list(workers.map(search, batches)))
 
     def translate(
         self, lines: Sequence[str] | Trees, first_line: int, weights: Weights, nbest: int, workers: Workers
@@ -79,7 +80,7 @@ class Translator:
                 distinct[row].setdefault(text, Translation(text, score, searched, index))
             return [list(translations.values()) for translations in distinct]
 
-        for done in workers.map(translate, _batches(pieces, starts, workers.jobs)):
+        for done in workers.map(translate, _batches(pieces, starts, workers.jobs, self.decoder.batch_words)):
             yield from done
 
     def _search_lines(
@@ -101,9 +102,9 @@ class Translator:
         return Searched(batch, found, parts, found.joined(owners, parts), self.features, weights)
 
 
-def _batches(pieces: Source, starts: Array, jobs: int) -> list[range]:
+def _batches(pieces: Source, starts: Array, jobs: int, most: int) -> list[range]:
     """Equal batches, the same number for each worker. No translation depends on what it is batched with."""
     lengths = np.diff(pieces.units.ids.offsets[starts])
-    total, (fewest, most) = lengths.sum() + len(lengths), _WORDS_PER_BATCH
-    count = min(jobs * (total // (jobs * most) + 1), total // fewest + 1)
+    total = lengths.sum() + len(lengths)
+    count = min(jobs * (total // (jobs * most) + 1), total // _FEWEST_WORDS + 1)
     return shards(lengths + 1, total / count + 1)

@@ -40,6 +40,7 @@ class ExampleBased(Decoder):
 
     needs = ("phrase pairs", EXAMPLES, SOURCE_TREES)
     lifts_limits = True
+    batch_words = 1000
 
     beam: int = attrs.field(default=30, validator=[attrs.validators.ge(1), attrs.validators.le(10_000)])
 

@@ -18,7 +18,6 @@ WEIGHTS = {
     "source-given-target": 0.1,
     "rarity": -0.2,
     "size": 0.02,
-    "dropped": -0.1,
     "target-fragment": 0.2,
     "slots": -0.4,
     "other-relation": -0.2,

@@ -13,9 +13,9 @@ STORED_PART = np.dtype([("key", np.uint64), ("place", np.int16), ("width", np.in
 """A slot or a phrase pair, as in `PART`. A pair has `width` source words. Its key mixes that with the hash of
 its target words."""
 
-VALUES = "target-given-source", "source-given-target", "rarity", "size", "dropped", "target-fragment"
+VALUES = "target-given-source", "source-given-target", "rarity", "size", "target-fragment"
 """The log probability of each side given the other, 1 / the count, the square of the number of source words,
-how many of them have no link, and the share of occurrences whose target side is a fragment of a tree."""
+and the share of occurrences whose target side is a fragment of a tree."""
 
 
 class Tally(NamedTuple):
@@ -25,7 +25,6 @@ class Tally(NamedTuple):
     pattern: Array  # uint64: the source side's words and slots
     target: Array  # uint64: the target side's
     counts: Array
-    dropped: Array  # the unlinked source words, summed over its occurrences
     connected: Array  # how much of the count is for fragments of the target tree
     surroundings: Array  # the union of the bits from `surroundings`
     parts: Ragged  # STORED_PART, in the order of the target
@@ -39,7 +38,7 @@ class Tally(NamedTuple):
         """Each example once, with the parts of its first occurrence."""
         numbers, firsts = number_keys(self.key)
         hashes = (column[firsts] for column in (self.key, self.pattern, self.target))
-        sums = (np.bincount(numbers, column) for column in (self.counts, self.dropped, self.connected))
+        sums = (np.bincount(numbers, column) for column in (self.counts, self.connected))
         surroundings = self.surroundings[firsts]
         np.bitwise_or.at(surroundings, numbers, self.surroundings)
         return Tally._make([*hashes, *sums, surroundings, self.parts.take(firsts)])
@@ -51,16 +50,7 @@ class Tally(NamedTuple):
         patterns = self.pattern[order]
         order = order[np.arange(len(order)) - np.searchsorted(patterns, patterns) < limit]
         sizes = Ragged(self.parts.values["width"], self.parts.offsets).sums()
-        values = np.column_stack(
-            [
-                forward,
-                backward,
-                1 / self.counts,
-                sizes**2,
-                self.dropped / self.counts,
-                self.connected / self.counts,
-            ]
-        )
+        values = np.column_stack([forward, backward, 1 / self.counts, sizes**2, self.connected / self.counts])
         return {
             "patterns": self.pattern[order],
             "surroundings": self.surroundings[order],

@@ -22,7 +22,6 @@ from phraseloom.api import (
     Text,
     Training,
     number_keys,
-    offsets_of,
     shards,
 )
 from phraseloom.plugins.extractors.tree_examples import lemmas, order
@@ -99,11 +98,7 @@ class TreeExamples(Extractor):
         found, parts = linked.cut(found, self.max_length)
         stored, target = _stored(parts, corpus.target)
         keys = mix(found["pattern"], target)
-        unlinked = offsets_of(linked.words.bottom == 0)
-        dropped = (unlinked[parts.values["end"]] - unlinked[parts.values["start"]]) * (
-            parts.values["slot"] < 0
-        )
-        sums = np.ones(len(keys)), Ragged(dropped, parts.offsets).sums(), _connected(parts, corpus)
+        sums = np.ones(len(keys)), _connected(parts, corpus)
         tally = Tally(keys, found["pattern"], target, *sums, surroundings(nodes, found), stored)
 
         _, left, right = nodes.joins()

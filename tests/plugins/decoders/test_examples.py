@@ -93,7 +93,8 @@ def test_a_wide_search_equals_brute_force(seed, tmp_path):
 
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
-    features = "ngram-lm", "lexical-weighting", "distortion", "lexicalised-reordering", "tree-rotation"
+    orders = "distortion", "lexicalised-reordering", "tree-rotation", "sibling-order"
+    features = "ngram-lm", "lexical-weighting", *orders
     return trained(tmp_path_factory.mktemp("full"), random_triples(0, 40), *features)
 
 
