@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from phraseloom.arrays import Ragged
 from phraseloom.segmenting import Chain, width
 from phraseloom.text import Text
 
@@ -57,7 +60,8 @@ def place(line: Marked, number: int, source: Chain, target: Chain) -> tuple[str,
     placed = []
     for mark in kept:
         start, end = bisect_right(bounds, letters[mark.start]) - 1, bisect_left(bounds, letters[mark.end])
-        translations = tuple((_inner_units(words, target), math.log(p)) for words, p in mark.translations)
+        phrases = target.split_phrases(Text.from_lines([words for words, _ in mark.translations]))
+        translations = tuple(zip(phrases, (math.log(p) for _, p in mark.translations)))
         if start < end or not translations:
             placed.append(Placed(number, start, max(start, end), translations, mark.exclusive))
     return text, placed
@@ -69,10 +73,19 @@ def _bounds(line: str, chain: Chain) -> tuple[list[str], list[int]]:
     return units[0], [0, *chain.reaches(units).tolist()]
 
 
-def _inner_units(phrase: str, chain: Chain) -> list[str]:
-    """The units of a phrase in the middle of a sentence, where its case is its own."""
-    units, bounds = _bounds(f"x {phrase}", chain)
-    return units[bisect_right(bounds, 1) - 1 :]
+def group(units: Text, marks: Sequence[Placed], chain: Chain) -> tuple[Text, list[Placed]]:
+    """Run segmenters that make one unit of several, never across a mark's edge, and renumber the marks."""
+    if not chain.segmenters:
+        return units, list(marks)
+    values, offsets = units.ids
+    lines = np.array([mark.sentence for mark in marks], np.int64)[:, None]
+    edges = offsets[lines] + np.array([mark[1:3] for mark in marks], np.int64).reshape(-1, 2)
+    cuts = np.union1d(offsets, edges)
+    parts = chain.split(Text(Ragged(values, cuts), units.vocabulary))
+    offsets, edges = (parts.ids.offsets[cuts.searchsorted(places)] for places in (offsets, edges))
+    spans = (edges - offsets[lines]).tolist()
+    moved = [mark._replace(start=start, end=end) for mark, (start, end) in zip(marks, spans)]
+    return Text(Ragged(parts.ids.values, offsets), parts.vocabulary), moved
 
 
 def into_pieces(marks: Sequence[Placed], lines: Text, pieces: Text) -> list[Placed]:

@@ -105,7 +105,7 @@ class Model:
         """For each line, up to `nbest` different translations. The lines are read as needed."""
         if not 1 <= nbest <= LONGEST_NBEST:
             raise PipelineError(f"nbest must be from 1 to {LONGEST_NBEST:,}, not {nbest}.")
-        workers = Workers(jobs)
+        workers = Workers(jobs, self.pipeline.plugins)
         for block in _blocks(lines):
             yield from self.translator.translate(block, first_line, self.weights, nbest, workers)
             first_line += len(block)
@@ -117,7 +117,7 @@ class Model:
         if not (tuners := self.pipeline.of_kind(Tuner)):
             raise PipelineError("The pipeline has no tuner. Add one with --with.")
         ((name, tuner),) = tuners.items()
-        started, translator, workers = time.perf_counter(), self.translator, Workers(jobs)
+        started, translator, workers = time.perf_counter(), self.translator, Workers(jobs, self.pipeline.plugins)
         reader = translator.reader
         with LeftOut("dev pair") as left_out:
             dev = dev.take(dev.usable(self.pipeline.max_length, left_out))
@@ -126,12 +126,13 @@ class Model:
         pieces, starts = reader.read(dev.source_trees or dev.source.lines(), 1)
 
         def search(weights: Any, nbest: int) -> Any:
-            return translator.candidates(pieces, starts, weights, nbest, workers)
+            found = translator.candidates(pieces, starts, weights, nbest, workers)
+            return attrs.evolve(found, text=reader.target.grouping().join(found.text))
 
         metrics = self.pipeline.metrics()
         tuned = tune(
             search,
-            reader.target.split(dev.target.compact()),
+            reader.target.ungrouped().split(dev.target.compact()),
             translator.vector(self.weights),
             tuner,
             [*metrics.values()],

@@ -52,7 +52,7 @@ class Chain:
 
     def split_phrases(self, phrases: Text) -> Text:
         """The units of each line as they would be in the middle of a sentence, where its case is its own."""
-        for step in self._steps():
+        for step in (Chain([one]) for one in self.segmenters):
             units = step.split(phrases.map_sentences(lambda words: [_LEAD_IN, *words]))
             phrases = Text(units.ids.keep(step.reaches(units) > len(_LEAD_IN)), units.vocabulary).compact()
         return phrases
@@ -61,6 +61,10 @@ class Chain:
         for plugin, learned in reversed(self.segmenters):
             text = plugin.join(learned, text)
         return text
+
+    def ungrouped(self) -> Chain:
+        """The segmenters before those of `grouping`."""
+        return Chain([(plugin, learned) for plugin, learned in self.segmenters if plugin.stage != "grouping"])
 
     def grouping(self) -> Chain:
         """The segmenters at the end of the chain that only make one unit of several."""
@@ -111,9 +115,6 @@ class Chain:
             counts = Ragged(said, members.offsets).sums()
             answers |= (counts > 0) & (hook == "sentence_ends" or counts == members.lengths)
         return answers
-
-    def _steps(self) -> list[Chain]:
-        return [Chain([step]) for step in self.segmenters]
 
 
 def link_mover(units: Corpus, words: Corpus, chains: Sequence[Chain]) -> Callable[[Links], Links]:

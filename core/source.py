@@ -14,7 +14,7 @@ from phraseloom.arrays import Array
 from phraseloom.errors import InputError
 from phraseloom.hooks import Extractor, Marker, Parser
 from phraseloom.limits import LONGEST_SEARCHED_TREE
-from phraseloom.marks import Marked, Placed, into_pieces, place
+from phraseloom.marks import Marked, Placed, group, into_pieces, place
 from phraseloom.pieces import cut
 from phraseloom.segmenting import Chain
 from phraseloom.text import Text
@@ -51,7 +51,8 @@ class Reader:
             check_line(line, number)
         trees = given if isinstance(given, Trees) else self._parse(given)
         lines, marks = self._mark(given if trees is None else trees.words.lines(), first_line)  # type: ignore[arg-type]
-        units = self.source.split(Text.from_lines(lines))
+        units = self.source.ungrouped().split(Text.from_lines(lines))
+        units, marks = group(units, marks, self.source.grouping())
         if trees is None:
             marks += self._fixed(units)
             pieces, starts = cut(units, self.source.ask("sentence_ends", units), marks)
@@ -89,7 +90,7 @@ class Reader:
 
     def _mark(self, lines: Sequence[str], first_line: int) -> tuple[Sequence[str], list[Placed]]:
         markers = [(f.plugin, f.learned) for f in self.features if isinstance(f.plugin, Marker)]
-        texts, marks = list(lines), []
+        texts, marks, source = list(lines), [], self.source.ungrouped()
         for row, text in enumerate(lines if markers else ()):
             line = Marked(unicodedata.normalize("NFC", text))
             try:
@@ -97,6 +98,6 @@ class Reader:
                     line = plugin.mark(learned, line)
             except InputError as error:
                 raise InputError(f"line {first_line + row}: {error}") from None
-            texts[row], placed = place(line, row, self.source, self.target) if line.marks else (line.text, [])
+            texts[row], placed = place(line, row, source, self.target) if line.marks else (line.text, [])
             marks += placed
         return texts, marks

@@ -27,7 +27,7 @@ class Collocations(Segmenter):
     stage = "grouping"
 
     min_count: int = attrs.field(default=5, validator=attrs.validators.ge(1))
-    threshold: float = attrs.field(default=3.0, validator=attrs.validators.ge(0))
+    threshold: float = attrs.field(default=5.0, validator=attrs.validators.ge(0))
     passes: int = attrs.field(default=2, validator=[attrs.validators.ge(1), attrs.validators.le(10)])
 
     def train(self, text: Text) -> Learned:

@@ -5,6 +5,7 @@ from itertools import pairwise, product
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sacrebleu import corpus_bleu
 
 from phraseloom import Corpus, Pipeline, WordAligner
 from phraseloom.api import Text
@@ -60,13 +61,30 @@ def test_punctuation_stays_alone():
     assert plugin.split(plugin.train(text), text).lines() == ["￬ new‿york ￭. </b> ▁ too"]
 
 
-def test_a_model_still_translates_each_sentence_apart_and_keeps_its_case():
+@pytest.fixture(scope="module")
+def model():
+    pipeline = Pipeline.preset().remove("mira").add("collocations")
+    return pipeline.train(Corpus.from_pairs(phrasebook("train")), cache=False)
+
+
+def test_a_glossary_term_is_never_tied_to_its_neighbour(model, tmp_path):
+    (tmp_path / "terms.tsv").write_text("favor\tkindness\n")
+    marked = model.using(model.pipeline.add("glossary", path=tmp_path / "terms.tsv"))
+    *_, (translation,) = marked.translations(["Un café.", "", "Un café, por favor."])
+    imposed = [(phrase.source, phrase.target) for phrase in translation.phrases if phrase.origin == "imposed"]
+    assert imposed == [(["favor"], ["kindness"])]
+
+
+def test_tuning_judges_words_and_not_ties():
+    train, dev = (Corpus.from_pairs(phrasebook(part)) for part in ("train", "dev"))
     model = (
-        Pipeline.preset()
-        .remove("mira")
-        .add("collocations")
-        .train(Corpus.from_pairs(phrasebook("train")), cache=False)
+        Pipeline.preset().tokenized().add("collocations").set("mira", rounds=2).train(train, dev, cache=False)
     )
+    bleu = corpus_bleu(model.translate(dev.source.lines()), [dev.target.lines()], tokenize="none")
+    assert model.summary.dev_scores["bleu"] == pytest.approx(bleu.score, abs=0.01)
+
+
+def test_a_model_still_translates_each_sentence_apart_and_keeps_its_case(model):
     assert "por‿favor" in model.table.sources.vocabulary.words
     first, second = "Un café, por favor.", "¿Dónde está el hotel?"
     pieces, _ = model.translator.reader.read([f"{first} {second}", first.lower()], 1)
