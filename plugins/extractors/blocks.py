@@ -8,7 +8,20 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, POSITION, Array, Corpus, Int, Links, Ragged, Record, Workers, kernel, shards
+from phraseloom.api import (
+    BOX,
+    LONGEST_PHRASE,
+    POSITION,
+    Array,
+    Corpus,
+    Int,
+    Links,
+    Ragged,
+    Record,
+    Workers,
+    kernel,
+    shards,
+)
 
 WORD = np.dtype([("first", POSITION), ("last", POSITION), ("before", POSITION), ("after", POSITION)])
 """How a word is linked.
@@ -22,7 +35,9 @@ UNLINKED = int(np.iinfo(POSITION).max)
 
 def length_option(default: int) -> int:
     """The field for a limit on the words of a phrase."""
-    return attrs.field(default=default, validator=[attrs.validators.ge(1), attrs.validators.le(UNLINKED)])
+    return attrs.field(
+        default=default, validator=[attrs.validators.ge(1), attrs.validators.le(LONGEST_PHRASE)]
+    )
 
 
 def find_boxes(

@@ -76,11 +76,11 @@ class _Room(NamedTuple):
     words: Array  # [span, place, slot]
 
 
-def learn_fillers(table: WordTable, classes: Array) -> Learned:
-    """What `fill` needs, given the class of each target word."""
+def learn_fillers(table: WordTable, sources: int, classes: Array) -> Learned:
+    """What `fill` needs, given the number of source words and the class of each target word."""
     real = np.flatnonzero(table.target != NULL)
     order = real[np.lexsort((-table.of_target[real], classes[table.target[real]], table.source[real]))]
-    sizes = np.bincount(table.source[order] + 1, minlength=table.source.max(initial=0) + 2)
+    sizes = np.bincount(table.source[order] + 1, minlength=sources + 1)
     words = Ragged.from_lengths(table.target[order], sizes)
     return _Fillers(words, classes[words.values], table.of_target[order], table.hashed())._asdict()
 

@@ -103,7 +103,7 @@ class AlignmentTemplates(Extractor):
             "slots": table.targets.ids.take(table.target[rows[kept]]),
             "links": table.patterns.take(patterns[kept]),
             "scores": np.log(probabilities[kept]).astype(np.float32),
-            "fillers": learn_fillers(words, classes[1]),
+            "fillers": learn_fillers(words, len(classes[0]), classes[1]),
         }
 
     def propose(self, learned: Learned, batch: Batch) -> Proposals:
