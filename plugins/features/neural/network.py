@@ -9,7 +9,7 @@ import numpy as np
 from phraseloom.api import Array, Ragged
 from phraseloom.plugins.features.neural.examples import NOTHING, RARE, START, Examples
 from phraseloom.plugins.features.neural.order import BAND, Origins, judge, jump_loss, precedence_loss
-from phraseloom.plugins.features.neural.recurrence import recur
+from phraseloom.plugins.features.neural.recurrence import initial_bias, recur
 from phraseloom.plugins.features.neural.tape import Node, Tape
 from phraseloom.plugins.features.neural.words import Choices, word_loss
 
@@ -44,9 +44,11 @@ def initial_parameters(sources: int, targets: int, width: int, random: Generator
         }
 
     encoded, embedded, joint, lexical, jump = 3 * width, 2 * width, 6 * width, 3 * width, 2 * width
+    encoder = layer(3 * encoded, 2 * encoded)
+    encoder[-1] = initial_bias(encoded)
     return {
         "source": table(sources, encoded, 0.3),
-        "encoder": layer(3 * encoded, 2 * encoded),
+        "encoder": encoder,
         "target": table(targets, embedded, 0.3),
         "joint-history": layer(HISTORY * embedded, joint),
         "joint-anchor": layer(encoded, joint),

@@ -8,6 +8,11 @@ from phraseloom.plugins.features.neural.tape import Node, Tape
 _HALF, _ONE = np.float32(0.5), np.float32(1)
 
 
+def initial_bias(units: int) -> Array:
+    """For the inputs of so many means. Their gates start with memories from one word to a few dozen."""
+    return np.tile(np.append(np.zeros(units // 2), np.linspace(-1, 3, units // 2)), 2)
+
+
 def recur(tape: Tape, node: Node, offsets: Array) -> Node:
     """Gated running means along each sentence, one from each end.
 
