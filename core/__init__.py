@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from phraseloom.ablation import Study
     from phraseloom.aligning import Aligned, WordAligner
+    from phraseloom.cluster import use_cluster
     from phraseloom.corpus import Corpus
     from phraseloom.errors import PhraseloomError
     from phraseloom.evaluation import score
@@ -31,6 +32,7 @@ else:
         "limit_memory": "memory",
         "read_trees": "treefiles",
         "score": "evaluation",
+        "use_cluster": "cluster",
     }
 
     def __getattr__(name: str) -> object:
@@ -51,4 +53,5 @@ __all__ = [
     "limit_memory",
     "read_trees",
     "score",
+    "use_cluster",
 ]

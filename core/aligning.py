@@ -20,9 +20,11 @@ from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
 from phraseloom.hooks import Aligner, Learned, Parser, Segmenter, Symmetriser
 from phraseloom.links import Alignment, Links
+from phraseloom.memory import limit_memory
 from phraseloom.pipeline import Pipeline
 from phraseloom.priors import Priors, link_entries
 from phraseloom.segmenting import Chain, link_mover
+from phraseloom.spools import gather
 from phraseloom.text import Text, Vocabulary
 from phraseloom.trainer import Trainer
 from phraseloom.trees import SOURCE_TREES, TARGET_TREES, Tree, Trees
@@ -118,7 +120,10 @@ class WordAligner:
         pipeline = aligning_part(pipeline or Pipeline.preset("align"))
         pipeline.check([Aligner], corpus.provides)
         trainer = Trainer(
-            pipeline, Workers(jobs), seed, StageCache(cache) if isinstance(cache, bool) else cache
+            pipeline,
+            Workers(jobs, pipeline.plugins),
+            seed,
+            StageCache(cache) if isinstance(cache, bool) else cache,
         )
         units = trainer.segment(trainer.parse(corpus))
         rows = units.usable(pipeline.max_length)
@@ -131,9 +136,10 @@ class WordAligner:
         if known_links is not None:
             known_links.check(units, "known_links")
             known.append((units, known_links))
-        training = trainer.align(
-            attrs.evolve(training, priors=Priors.of(known, training.corpus, prior_weight))
-        )
+        with limit_memory():
+            training = trainer.align(
+                attrs.evolve(training, priors=Priors.of(known, training.corpus, prior_weight))
+            )
         chains = _chains(pipeline, trainer.learned)
         aligned = Aligned.of(units, rows, training.alignment, training.links).ungrouped(chains)
         return cls(
@@ -209,7 +215,7 @@ class WordAligner:
         """`align_corpus` for each block of one corpus, such as those of `Corpus.stream`."""
         with LeftOut() as left_out:
             for block in blocks:
-                aligned = self._align(block, Workers(jobs), left_out)
+                aligned = self._align(block, Workers(jobs, self.pipeline.plugins), left_out)
                 chains = self._stages[3]
                 yield aligned.in_words(block, chains) if self.counts_words else aligned.ungrouped(chains)
 
@@ -225,8 +231,7 @@ class WordAligner:
             return alignment, symmetriser.combine(alignment, usable.take(shard))
 
         cells = usable.source.lengths * usable.target.lengths
-        alignments, links = zip(*workers.map(align, shards(cells, _CELLS_PER_SHARD)))
-        return Aligned.of(units, rows, Alignment.concatenate(alignments), Links.concatenate(links))
+        return Aligned.of(units, rows, *gather(workers.spread(align, shards(cells, _CELLS_PER_SHARD))))
 
     def _in_units(self, corpus: Corpus) -> Corpus:
         """Parse and segment text as in training. A side that is segmented loses its trees."""

@@ -20,7 +20,7 @@ from phraseloom.folders import building
 from phraseloom.hooks import Parser, Plugin
 from phraseloom.options import options_of, plain
 from phraseloom.places import cache_folder, trim
-from phraseloom.scratch import scratch_folder
+from phraseloom.spools import arrays_in, spilled
 from phraseloom.storage import read_tree, write_tree
 from phraseloom.text import Text
 
@@ -54,14 +54,6 @@ def _describe(value: Key | Plugin | Corpus | Text | Ragged | Array | int) -> obj
     return value
 
 
-def _spilled(result: Any) -> Any:
-    """A result that is mapped from files that have no name, so that it takes memory only while it is read."""
-    with contextlib.suppress(OSError), scratch_folder() as scratch:
-        write_tree(scratch / "stage", result)
-        return read_tree(scratch / "stage", verify=False)
-    return result
-
-
 class StageCache:
     """Holds at most `PHRASELOOM_CACHE_GB` (default 10), and drops what was used longest ago."""
 
@@ -76,12 +68,14 @@ class StageCache:
     def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
         """A stage's result, and whether it was there already. A cache that fails only costs time."""
         if self.folder is None or key is None:
-            return _spilled(compute()), False
+            return spilled(compute()), False
         entry = self.folder / key
         with contextlib.suppress(ModelError, OSError):
             os.utime(entry)
             return read_tree(entry), True
         result = compute()
+        if sum(array.nbytes for _, array in arrays_in(result)) > self.limit / 2:
+            return spilled(result), False  # It would only push everything else out.
         try:
             with building(entry, durable=False) as folder:
                 write_tree(folder, result)

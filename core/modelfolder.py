@@ -20,6 +20,7 @@ from phraseloom.fingerprint import digest
 from phraseloom.folders import building
 from phraseloom.hooks import Learned
 from phraseloom.lookup import Index
+from phraseloom.memory import limit_memory
 from phraseloom.options import files_of, plain
 from phraseloom.pipeline import Pipeline
 from phraseloom.storage import INDEX, StoredTree, blaming, member, write_tree
@@ -88,7 +89,7 @@ def write(
     pipeline = plain(saved.pipeline.to_dict(), lambda file: file.name)
     manifest = {"phraseloom": holds, "format": FORMAT, "pipeline": pipeline, "parts": list(parts)}
     try:
-        with building(path) as folder:
+        with building(path) as folder, limit_memory():
             folder.mkdir()
             manifest["digest"] = _digest(
                 manifest, [write_tree(folder / n, part) for n, part in parts.items()]

@@ -46,7 +46,7 @@ def train(
     pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, *, seed: int, jobs: int | None, cache: bool
 ) -> Model:
     check_inputs(pipeline, corpus, dev)
-    trainer = Trainer(pipeline, Workers(jobs), seed, StageCache(cache))
+    trainer = Trainer(pipeline, Workers(jobs, pipeline.plugins), seed, StageCache(cache))
     with memory.limit_memory():
         model, held_out = trainer.untuned(corpus, hold_out=dev is None and bool(pipeline.of_kind(Tuner)))
         dev = held_out if dev is None else dev

@@ -59,8 +59,8 @@ class Translator:
             lines = self._search_lines(pieces, starts, rows, weights, nbest, None).lines
             return attrs.evolve(lines, sentence=lines.sentence + rows.start)
 
-        batches = _batches(pieces, starts, workers.jobs, self.decoder.batch_words)
-        return Derivations.concatenate(list(workers.map(search, batches)))
+        batches = _batches(pieces, starts, workers.width, self.decoder.batch_words)
+        return Derivations.concatenate(list(workers.spread(search, batches)))
 
     def translate(
         self, lines: Sequence[str] | Trees, first_line: int, weights: Weights, nbest: int, workers: Workers
@@ -80,7 +80,9 @@ class Translator:
                 distinct[row].setdefault(text, Translation(text, score, searched, index))
             return [list(translations.values()) for translations in distinct]
 
-        for done in workers.map(translate, _batches(pieces, starts, workers.jobs, self.decoder.batch_words)):
+        for done in workers.spread(
+            translate, _batches(pieces, starts, workers.width, self.decoder.batch_words)
+        ):
             yield from done
 
     def _search_lines(

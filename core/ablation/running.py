@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,7 +18,10 @@ from phraseloom.ablation.results import Results, Row, judge
 from phraseloom.cache import Key
 from phraseloom.console import log, notice, task
 from phraseloom.errors import PhraseloomError
+from phraseloom.folders import building
+from phraseloom.memory import limit_memory
 from phraseloom.scratch import scratch_folder
+from phraseloom.workers import Workers, clusters
 
 
 def run(plan: Plan, output: Path | None, *, jobs: int | None, cache: bool) -> Results:
@@ -27,11 +30,13 @@ def run(plan: Plan, output: Path | None, *, jobs: int | None, cache: bool) -> Re
     if folder:
         folder.open()
     announce(plan)
-    with scratch_folder() as scratch, _each_notice_once():
-        runner, rows = _Runner(plan, folder, jobs, cache, scratch), []
+    shared = clusters[-1].folder if clusters else None
+    with scratch_folder(shared) as scratch, _each_notice_once(), limit_memory():
+        runner, rows = _Runner(plan, folder), []
+        work = _Work(plan, jobs, cache, scratch)
         with task("Systems", len(plan.systems)) as advance:
-            for system in plan.systems:
-                rows.append(runner.row(system))
+            for system, outcomes in zip(plan.systems, work.outcomes(runner.missing)):
+                rows.append(runner.row(system, outcomes))
                 advance()
     results = Results.of(plan, rows)
     if folder:
@@ -55,35 +60,31 @@ def announce(plan: Plan) -> None:
         notice(message)
 
 
-@attrs.define
-class _Runner:
+@attrs.frozen
+class _Work:
+    """Makes cells, here or on a cluster's worker."""
+
     plan: Plan
-    folder: Folder | None
     jobs: int | None
     cache: bool
     scratch: Path
-    done: dict[Key, Cell] = attrs.Factory(dict)
 
-    def row(self, system: System) -> Row:
-        """A system's results. Whatever goes wrong in its plugins is its own failure."""
-        if system.error:
-            return Row(system, error=system.error)
-        cells = {seed: self._finished(key) for seed, key in system.cells.items()}
+    def outcomes(self, missing: Callable[[System], list[int]]) -> Iterator[Iterable[Cell | str]]:
+        """For each system, `cells` for its missing seeds. A cluster takes each system as a whole."""
+        systems = self.plan.systems
+        pipelines = [system.pipeline for system in systems if system.pipeline and not system.error]
+        workers = Workers(self.jobs, {name: p for each in pipelines for name, p in each.plugins.items()})
+        if workers.cluster is None:
+            return (self.cells(system, missing(system)) for system in systems)
+        alone, tasks = attrs.evolve(self, jobs=1), list(enumerate(map(missing, systems)))
+        return workers.spread(lambda job: list(alone.cells(alone.plan.systems[job[0]], job[1])), tasks)
+
+    def cells(self, system: System, seeds: Sequence[int]) -> Iterator[Cell | str]:
+        """A cell for each seed, until something goes wrong, which is given as its cause."""
         try:
-            run = None if all(cells.values()) else self._train(system)
-            for seed, key in system.cells.items():
-                if run and not cells[seed]:
-                    cells[seed] = self._keep(key, run(seed))
-            row = judge(self.plan, system, list(filter(None, cells.values())))
+            yield from map(self._train(system), seeds) if seeds else ()
         except Exception as error:
-            log.debug("%s failed.", system.name, exc_info=True)
-            cause = str(error) if isinstance(error, PhraseloomError) else f"{type(error).__name__}: {error}"
-            notice(f"{self.plan.label(system)} failed: {cause}")
-            return Row(system, error=cause)
-        name, figures = next(iter(row.metrics.items()))
-        scores = " ".join(f"{score:.2f}" for score in figures.scores)
-        log.info("%s: %s %s%s", self.plan.label(system), name.upper(), scores, "" if run else " (reused)")
-        return row
+            yield _cause(system, error)
 
     def _train(self, system: System) -> Callable[[int], Cell]:
         """Do what a system's seeds share, and give the function from a seed to its cell."""
@@ -94,10 +95,48 @@ class _Runner:
             return lambda seed: align_cell(pipeline, data, system.size, seed, self.jobs, stages)
         if study.unused_target and system.size < len(whole):
             file = self.scratch / f"after-{system.size}.txt"
-            file.write_text("\n".join(whole.target.take(range(system.size, len(whole))).lines()), "utf-8")
+            with building(file, durable=False) as new:  # Another worker may be reading it.
+                new.write_text("\n".join(whole.target.take(range(system.size, len(whole))).lines()), "utf-8")
             pipeline = study.with_unused_target(pipeline, file)
         trained = train(pipeline, data.prefix(system.size), study.seed, self.jobs, stages)
         return lambda seed: run_cell(trained, data, seed, self.jobs)
+
+
+def _cause(system: System, error: Exception) -> str:
+    log.debug("%s failed.", system.name, exc_info=True)
+    return str(error) if isinstance(error, PhraseloomError) else f"{type(error).__name__}: {error}"
+
+
+@attrs.define
+class _Runner:
+    plan: Plan
+    folder: Folder | None
+    done: dict[Key, Cell] = attrs.Factory(dict)
+
+    def missing(self, system: System) -> list[int]:
+        """The seeds that a system has yet to run."""
+        return [seed for seed, key in system.cells.items() if not system.error and not self._finished(key)]
+
+    def row(self, system: System, outcomes: Iterable[Cell | str]) -> Row:
+        """A system's results. Whatever goes wrong in its plugins is its own failure."""
+        if system.error:
+            return Row(system, error=system.error)
+        cells = {seed: self._finished(key) for seed, key in system.cells.items()}
+        remark = " (reused)" if all(cells.values()) else ""
+        try:
+            for cell in outcomes:
+                if isinstance(cell, str):
+                    raise PhraseloomError(cell)
+                cells[cell["seed"]] = self._keep(system.cells[cell["seed"]], cell)
+            row = judge(self.plan, system, list(filter(None, cells.values())))
+        except Exception as error:
+            cause = _cause(system, error)
+            notice(f"{self.plan.label(system)} failed: {cause}")
+            return Row(system, error=cause)
+        name, figures = next(iter(row.metrics.items()))
+        scores = " ".join(f"{score:.2f}" for score in figures.scores)
+        log.info("%s: %s %s%s", self.plan.label(system), name.upper(), scores, remark)
+        return row
 
     def _finished(self, key: Key) -> Cell | None:
         return self.done.get(key) or (self.folder.cell(key) if self.folder else None)

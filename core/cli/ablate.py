@@ -22,6 +22,7 @@ _VALUE = re.compile(r"\[.*?\](?=,|$)|[^,]+")
 
 
 def ablate(
+    context: typer.Context,
     source: Annotated[
         Path | None, typer.Argument(metavar="SOURCE", help="Text to train on, unless the study names it.")
     ] = None,
@@ -86,6 +87,8 @@ def ablate(
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
+    memory: flags.Memory = None,
+    cluster: flags.Cluster = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="The first seed.  [default: 0]")
     ] = None,
@@ -133,6 +136,7 @@ def ablate(
     if dry_run or not output:
         _print_plan(plan, output)
         return
+    flags.use_resources(context, cluster, memory)
     with progress_bars():
         results = running.run(plan, output, jobs=jobs, cache=not no_cache)
     _print_results(results)

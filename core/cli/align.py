@@ -26,6 +26,7 @@ class Direction(StrEnum):
 
 
 def align(
+    context: typer.Context,
     source: flags.Source,
     target: flags.Target = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trained aligner.")] = None,
@@ -68,6 +69,8 @@ def align(
     blank: flags.Blank = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
+    memory: flags.Memory = None,
+    cluster: flags.Cluster = None,
     seed: flags.Seed = 0,
     no_cache: flags.NoCache = False,
 ) -> None:
@@ -100,6 +103,7 @@ def align(
         if name not in plugins.plugins and not aligner:  # A model may need a feature's file to load.
             raise PhraseloomError(f"'{name}' takes no part in alignment.")
 
+    flags.use_resources(context, cluster, memory)
     if aligner and not (html or source_trees or target_trees):
         if target and source.is_file() and target.is_file():  # A pipe can be read only once.
             first, second = (sum(map(len, read_blocks(path, encoding))) for path in (source, target))

@@ -107,6 +107,13 @@ DevTrees = Annotated[Path | None, typer.Option(metavar="FILE", help="Trees of th
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Threads.  [default: the available cores]")
 ]
+Memory = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="Spill to disk to stay near this.  [default: 3GiB]")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Send work to a Dask scheduler, such as tcp://HOST:8786."),
+]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same bytes.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither reuse nor keep finished stages.")]
 
@@ -147,3 +154,13 @@ def open_model(
 
     model = Model.load(folder)
     return model.using(changed(model.pipeline, with_, without, set_))
+
+
+def use_resources(context: typer.Context, cluster: str | None, memory: str | None = None) -> None:
+    """Put --cluster and --memory in force for the rest of a command."""
+    import phraseloom
+
+    if memory is not None:
+        context.with_resource(phraseloom.limit_memory(memory))
+    if cluster is not None:
+        context.with_resource(phraseloom.use_cluster(cluster))

@@ -12,6 +12,7 @@ from phraseloom.errors import PhraseloomError
 
 
 def train(
+    context: typer.Context,
     source: flags.Source,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
     target: flags.Target = None,
@@ -31,6 +32,8 @@ def train(
     sides: flags.Sides = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
+    memory: flags.Memory = None,
+    cluster: flags.Cluster = None,
     seed: flags.Seed = 0,
     no_cache: flags.NoCache = False,
 ) -> None:
@@ -47,6 +50,7 @@ def train(
     if dev_trees and not dev:
         raise PhraseloomError("--dev-trees needs --dev.")
     check_destination(output, "model")
+    flags.use_resources(context, cluster, memory)
     read = partial(Corpus.read, encoding=encoding, blank=blank or (), sides=sides)
     with progress_bars():
         dev_pairs = read(*flags.files(dev)).with_trees(dev_trees, encoding=encoding) if dev else None
@@ -58,6 +62,7 @@ def train(
 
 
 def tune(
+    context: typer.Context,
     folder: flags.ModelFolder,
     source: flags.Source,
     target: flags.Target = None,
@@ -72,6 +77,7 @@ def tune(
     sides: flags.Sides = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
     seed: flags.Seed = 0,
 ) -> None:
     """Fit a saved model's weights to a new dev set."""
@@ -80,6 +86,7 @@ def tune(
 
     model = flags.open_model(folder, with_, without, set_)
     check_destination(output := output or folder, "model")
+    flags.use_resources(context, cluster)
     with progress_bars():
         dev = Corpus.read(source, target, encoding=encoding, blank=blank or (), sides=sides)
         model = model.tune(dev.with_trees(dev_trees, encoding=encoding), seed=seed, jobs=jobs)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def translate(
+    context: typer.Context,
     folder: flags.ModelFolder,
     file: Annotated[
         Path, typer.Argument(metavar="[FILE]", help="Text to translate.", show_default=False)
@@ -39,11 +40,13 @@ def translate(
     set_: flags.Set = None,
     encoding: flags.Encoding = "utf-8",
     jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
 ) -> None:
     """Translate a file or standard input, line for line."""
     from phraseloom.treefiles import read_trees
 
     model = flags.open_model(folder, with_, without, set_)
+    flags.use_resources(context, cluster)
     blocks = (
         [read_trees(source_trees, read_lines(file, encoding), encoding)]
         if source_trees

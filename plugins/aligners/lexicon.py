@@ -5,7 +5,9 @@ While an aligner trains, that is a sparse matrix. Every aligner saves it as `lea
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -93,12 +95,28 @@ def prior_counts(training: Training) -> Counts:
     return _count_pairs(training.corpus, *training.priors)
 
 
-def add_counts(parts: Sequence[Counts], workers: Workers) -> Counts:
-    """The sum of some counts, added in pairs so that no entry is copied many times."""
-    while len(parts) > 1:
-        pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
-        parts = list(workers.map(lambda pair: sum(pair[1:], pair[0]), pairs))
-    return parts[0]
+class CountSum:
+    """A running sum of counts, added in pairs of like size so that no entry is copied many times."""
+
+    def __init__(self) -> None:
+        self._sums: list[Counts] = []  # of a power of two parts each, as in the binary form of `_parts`
+        self._parts = 0
+
+    def add(self, counts: Counts) -> None:
+        self._parts += 1
+        for _ in range((self._parts & -self._parts).bit_length() - 1):
+            counts = self._sums.pop() + counts
+        self._sums.append(counts)
+
+    def result(self) -> Counts:
+        return reduce(add, reversed(self._sums))
+
+
+def add_counts(parts: Iterable[Counts]) -> Counts:
+    total = CountSum()
+    for counts in parts:
+        total.add(counts)
+    return total.result()
 
 
 def associate(corpus: Corpus, workers: Workers) -> Counts:

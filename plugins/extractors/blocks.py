@@ -19,6 +19,7 @@ from phraseloom.api import (
     Ragged,
     Record,
     Workers,
+    gather,
     kernel,
     shards,
 )
@@ -30,6 +31,7 @@ WORD = np.dtype([("first", POSITION), ("last", POSITION), ("before", POSITION), 
 `before` and `after` are its nearest linked neighbours in its own, or else -1 and the sentence's length.
 """
 
+_SHARD_CELLS = 1 << 20
 UNLINKED = int(np.iinfo(POSITION).max)
 
 
@@ -50,8 +52,8 @@ def find_boxes(
         boxes["sentence"] += shard.start
         return boxes
 
-    parts = shards(corpus.source.lengths * corpus.target.lengths, 1 << 20)
-    return np.concatenate(list(workers.map(work, parts, "Extracting phrases")))
+    parts = shards(corpus.source.lengths * corpus.target.lengths, _SHARD_CELLS)
+    return gather(workers.spread(work, parts, "Extracting phrases"))
 
 
 class Linked(NamedTuple):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, Array, Corpus, Extractor, Links, Occurrences, Training, gather, kernel, shards
-from phraseloom.plugins.extractors.blocks import UNLINKED, Linked, set_spans
+from phraseloom.api import BOX, Array, Corpus, Extractor, Links, Occurrences, Training, kernel
+from phraseloom.plugins.extractors.blocks import Linked, find_boxes, length_option, set_spans
 
 
 @attrs.frozen(kw_only=True)
@@ -18,20 +20,15 @@ class ConsistentPhrases(Extractor):
 
     needs = ("word links",)
 
-    max_length: int = attrs.field(
-        default=7, validator=[attrs.validators.ge(1), attrs.validators.le(UNLINKED)]
-    )
+    max_length: int = length_option(7)
 
     def extract(self, training: Training) -> Occurrences:
-        corpus, links, workers = training.corpus, training.links, training.workers
-        parts = shards(corpus.source.lengths * np.minimum(corpus.source.lengths, self.max_length), 1 << 18)
-
-        def find(shard: range) -> Array:
-            boxes = consistent_boxes(corpus.take(shard), links.take(shard), self.max_length)
-            boxes["sentence"] += shard.start
-            return boxes
-
-        return Occurrences(corpus, links, gather(workers.map(find, parts, "Extracting phrases")))
+        corpus, links, find = (
+            training.corpus,
+            training.links,
+            partial(consistent_boxes, max_length=self.max_length),
+        )
+        return Occurrences(corpus, links, find_boxes(find, corpus, links, training.workers))
 
 
 def consistent_boxes(corpus: Corpus, links: Links, max_length: int) -> Array:

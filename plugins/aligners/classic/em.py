@@ -8,12 +8,24 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 
-from phraseloom.api import Aligner, Alignment, Array, Corpus, Learned, Ragged, Symmetriser, Training, shards
+from phraseloom.api import (
+    Aligner,
+    Alignment,
+    Array,
+    Corpus,
+    Learned,
+    Ragged,
+    Symmetriser,
+    Training,
+    gather,
+    shards,
+)
 from phraseloom.plugins.aligners.classic.grids import Grids, add_posteriors, alignment_of, look_up, pick_links
 from phraseloom.plugins.aligners.classic.table import FLOOR, FORWARD, REVERSE, Smoothing, Table
 from phraseloom.plugins.aligners.lexicon import Lexicon
@@ -63,10 +75,7 @@ class Em:
         self.table, self.cells = Table.of(self.corpus, self.workers, training.priors)
         self.counts = np.zeros(self.table.probabilities.shape)
         self._priors = training.priors
-        self._shards = [
-            (self.corpus.take(rows), self.cells.take(rows))
-            for rows in shards(self.cells.lengths, _SHARD_CELLS)
-        ]
+        self._shards = shards(self.cells.lengths, _SHARD_CELLS)
 
     def train(self, models: Sequence[M], rounds: int, teachers: Sequence[Model] = ()) -> Sequence[M]:
         """Improve a model for each direction. In the first round, any `teachers` infer in their place."""
@@ -80,16 +89,18 @@ class Em:
     def _round(self, teachers: Sequence[Model], models: Sequence[Model], label: str) -> list[Tallies]:
         """Re-estimate the table, and return each model's own counts."""
 
-        def expect(shard: tuple[Corpus, Ragged]) -> tuple[Ragged, tuple[Grids, Grids], list[Tallies]]:
-            both = look_up(self.table, *shard)
+        table, corpus, cells = self.table, self.corpus, self.cells
+
+        def expect(rows: range) -> tuple[tuple[Grids, Grids], list[Tallies]]:
+            both = look_up(table, corpus.take(rows), cells.take(rows))
             found = [model.count(grids, by.infer(grids)) for model, by, grids in zip(models, teachers, both)]
-            return shard[1], both, found
+            return both, found
 
         self.counts.fill(0)
         null_counts = [np.zeros(len(nulls)) for nulls in self.table.nulls]
         totals: list[Tallies] = []
-        for entries, both, found in self.workers.map(expect, self._shards, label):
-            add_posteriors(self.counts, entries.values, *both)
+        for (both, found), rows in zip(self.workers.spread(expect, self._shards, label), self._shards):
+            add_posteriors(self.counts, cells.take(rows).values, *both)
             totals = totals or [[np.zeros(tally.shape) for tally in tallies] for tallies in found]
             for direction, grids in enumerate(both):
                 np.add.at(null_counts[direction], grids.generated.values, grids.nulls.astype(np.float64))
@@ -114,10 +125,14 @@ class Em:
         }
         self.table.probabilities.fill(FLOOR)
         self.table.probabilities[np.flatnonzero(wanted)] = table.probabilities[:-1]
-        parts = self.workers.map(
-            lambda shard: _align(self.table, models, *shard), self._shards, "Linking words"
-        )
-        return learned, Alignment.concatenate(list(parts))
+        align = partial(_align_rows, self.table, models, self.corpus, self.cells)
+        return learned, gather(self.workers.spread(align, self._shards, "Linking words"))
+
+
+def _align_rows(
+    table: Table, models: Sequence[Model], corpus: Corpus, cells: Ragged, rows: range
+) -> Alignment:
+    return _align(table, models, corpus.take(rows), cells.take(rows))
 
 
 def _align(table: Table, models: Sequence[Model], corpus: Corpus, entries: Ragged) -> Alignment:

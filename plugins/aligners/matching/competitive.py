@@ -40,7 +40,7 @@ class CompetitiveLinking(Matcher):
             return count_links(shard, attrs.evolve(links, scores=np.ones_like(links.scores)))
 
         parts = workers.map(link, shards(cells.lengths, _SHARD_CELLS), "Linking associated words")
-        return add_counts(list(parts), workers)
+        return add_counts(parts)
 
 
 def link_greedily(corpus: Corpus, gains: Links) -> Array:
