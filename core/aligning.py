@@ -200,11 +200,9 @@ class WordAligner:
             texts = Text.from_line(source, self.source_words), Text.from_line(target, self.target_words)
             if all(0 < len(text.ids.values) <= self.pipeline.max_length for text in texts):
                 return symmetriser.combine(plugin.align(prepared, pair := Corpus(*texts)), pair)[0]
-        lines = Corpus(
-            *(Text.from_lines([side if isinstance(side, str) else ""]) for side in (source, target))
-        )
+        first, second = (side if isinstance(side, str) else "" for side in (source, target))
         trees = (None if isinstance(side, str) else Trees.of([side]) for side in (source, target))
-        return self.align_corpus(lines.with_trees(*trees), jobs=1).links[0]
+        return self.align_corpus(Corpus.from_pairs([(first, second)]).with_trees(*trees), jobs=1).links[0]
 
     def align_corpus(self, corpus: Corpus, *, jobs: int | None = None) -> Aligned:
         """The links and scores of any number of pairs."""

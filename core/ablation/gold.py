@@ -54,8 +54,8 @@ class GoldData:
                 raise InputError("Corpus sizes need the gold pairs apart from the corpus, as the test set.")
             return self.train
         first, rest = self.annotated, self.train.take(range(size))
-        sides = (first.source, rest.source), (first.target, rest.target)
-        return Corpus(*map(Text.concatenate, sides)).compact()
+        source, target = map(Text.concatenate, ([first.source, rest.source], [first.target, rest.target]))
+        return Corpus(source, target).compact()
 
     def check(self, metric: Metric) -> None:
         """Let a metric refuse the gold links before any work, and by their own line numbers."""

@@ -34,7 +34,7 @@ from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
 from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, read_table, untyped
-from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder
+from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.linking import link_words
 from phraseloom.plugins.aligners.structural.selection import ACCEPTED, Judge, select
 from phraseloom.plugins.aligners.symmetrisers import Posterior
@@ -158,15 +158,14 @@ def _check_dependencies(corpus: Corpus) -> None:
 
 
 def _survey(prepared: Learned, corpus: Corpus) -> _Survey:
-    assert corpus.source_trees is not None
-    assert corpus.target_trees is not None
+    source, target = trees_of(corpus)
     found: dict[object, list[Records]] = {}
     for finder, learned in prepared["finders"]:
         matches = checked(finder.find(learned, corpus), corpus, type(finder).__name__)
         found.setdefault(finder.draws_on or type(finder), []).append(matches)
     return _Survey(
-        Forest.of(corpus.source_trees, prepared["source"]),
-        Forest.of(corpus.target_trees, prepared["target"]),
+        Forest.of(source, prepared["source"]),
+        Forest.of(target, prepared["target"]),
         Evidence.of(list(map(np.concatenate, found.values())), corpus),
     )
 

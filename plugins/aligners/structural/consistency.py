@@ -15,7 +15,7 @@ _PRIOR = 5.0
 
 def closeness() -> Array:
     """The paper's baseline, which can't punish anything."""
-    return np.add.outer(1 / _DISTANCES, 1 / _DISTANCES)
+    return np.asarray(np.add.outer(1 / _DISTANCES, 1 / _DISTANCES))
 
 
 def fixed(far: int) -> Array:

@@ -26,7 +26,7 @@ from phraseloom.api import (
     read_lines,
     read_pairs,
 )
-from phraseloom.plugins.aligners.structural.hooks import CandidateFinder
+from phraseloom.plugins.aligners.structural.hooks import CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.runs import (
     Translations,
     inflected,
@@ -74,11 +74,9 @@ class DictionaryMatch(CandidateFinder):
 
     def find(self, learned: Learned, corpus: Corpus) -> Records:
         corpus = corpus.swapped() if self.reverse else corpus
-        assert corpus.source_trees
-        assert corpus.target_trees
         source, target = (
             lengthened(inflected(trees, lambda word: [_plain(word)]), trees.words, _LONGEST)
-            for trees in (corpus.source_trees, corpus.target_trees)
+            for trees in trees_of(corpus)
         )
         found = matching(corpus, Translations(**learned).translate(source), target)
         return swapped(found) if self.reverse else found
@@ -128,17 +126,12 @@ class FlexibleMatch(CandidateFinder):
 
     def find(self, learned: Learned, corpus: Corpus) -> Records:
         corpus = corpus.swapped() if learned["reverse"] else corpus
-        assert corpus.source_trees
-        assert corpus.target_trees
-        source, target = (
-            inflected(trees, lambda word: [_folded(word)])
-            for trees in (corpus.source_trees, corpus.target_trees)
-        )
+        source, target = (inflected(trees, lambda word: [_folded(word)]) for trees in trees_of(corpus))
         terms, glosses = (
             lengthened(source, corpus.source, _LONGEST),
             lengthened(target, corpus.target, _LONGEST),
         )
-        stems = inflected(corpus.target_trees, _stems)
+        stems = inflected(trees_of(corpus)[1], _stems)
         found = np.concatenate(
             [
                 matching(corpus, source, target),

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from phraseloom.api import Corpus, Learned, Plugin, Records, Training, hookspec
+from phraseloom.api import Corpus, Learned, Plugin, Records, Training, Trees, hookspec
 
 CANDIDATES = "candidate correspondences"
 
@@ -21,6 +21,13 @@ MATCH = np.dtype(
         ("confidence", np.float32),  # from 0 to 1
     ]
 )
+
+
+def trees_of(corpus: Corpus) -> tuple[Trees, Trees]:
+    """The source and target trees of the pairs that a finder is shown."""
+    assert corpus.source_trees is not None
+    assert corpus.target_trees is not None
+    return corpus.source_trees, corpus.target_trees
 
 
 class CandidateFinder(Plugin):
@@ -39,4 +46,4 @@ class CandidateFinder(Plugin):
     @hookspec
     @abstractmethod
     def find(self, learned: Learned, corpus: Corpus) -> Records:
-        """An array of `MATCH`, in any order, for a shard of pairs that have trees."""
+        """An array of `MATCH`, in any order, for a shard of pairs, which may be empty."""

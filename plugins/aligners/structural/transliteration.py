@@ -70,7 +70,7 @@ class Transliteration(CandidateFinder):
         source["confidence"] = np.minimum((source["letters"] - 1) / 4, 1)  # Short ones match by chance.
         return matching(corpus, source, lengthened(target, corpus.target, 2))
 
-    def _loanwords(self, corpus: Corpus) -> Iterator[tuple[int, int, int, int, int, float]]:
+    def _loanwords(self, corpus: Corpus) -> Iterator[tuple[float, ...]]:
         source = corpus.source.compact()
         for pair in np.flatnonzero(source.count(_KATAKANA.fullmatch)).tolist():
             ours = _runs([_romanised(word) if _KATAKANA.fullmatch(word) else "" for word in source[pair]])

@@ -147,6 +147,13 @@ def test_a_saved_aligner_holds_its_dictionary_and_tables(pipeline, tmp_path):
         aligner.align(tree("会社"), "office")
 
 
+def test_a_block_with_nothing_to_align_gets_empty_lines(pipeline):
+    for finder in "transliteration", "numeral-match", "substring-cooccurrence", "posterior-match":
+        pipeline = pipeline.add(finder)
+    aligner = train(parsed(("カメラ", "camera")), pipeline)
+    assert aligner.align(Tree([], []), tree("camera")) == []
+
+
 def test_a_saved_aligner_parses_with_its_parser():
     corpus = parsed(("ab cd", "cx ax"))
     aligner = train(attrs.evolve(corpus, source_trees=None), Pipeline([RandomTrees, SameInitial, Structural]))
