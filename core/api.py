@@ -56,7 +56,7 @@ from phraseloom.priors import Priors, link_entries, read_pairs
 from phraseloom.replay import Replayer, replay
 from phraseloom.scoring import Scoring
 from phraseloom.slots import FullError, Slots, claim, forget
-from phraseloom.spools import gather
+from phraseloom.spools import gather, spilled
 from phraseloom.stacks import Stacks, pop, push, top
 from phraseloom.stepper import Stepper, advance, look
 from phraseloom.steps import REFUSE, Move, Scores, Steps
@@ -177,6 +177,7 @@ __all__ = [
     "replay",
     "runs",
     "shards",
+    "spilled",
     "suggest",
     "top",
     "write_file",

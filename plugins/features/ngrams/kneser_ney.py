@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, InputError, Ragged, Text, kernel, notice, offsets_of, prefetch
+from phraseloom.api import Array, InputError, Ragged, Text, kernel, notice, offsets_of, prefetch, spilled
 from phraseloom.plugins.features.ngrams.levels import END, MARKERS, START, Level, Ngrams
 
 FIXED_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -45,7 +45,7 @@ def estimate_levels(sentences: Ragged, symbols: int, order: int) -> tuple[list[L
     if len(sentences.values) + 2 * sentences.size >= 2**31:
         raise InputError("The text is too long for an n-gram model: the limit is 2 billion words.")
     size = MARKERS + symbols
-    counted = list(_count(_marked(sentences), size, order))
+    counted = list(map(spilled, _count(_marked(sentences), size, order)))
     counted[0].times[START] = 0
     levels: list[Level] = []
     fixed = []
@@ -54,19 +54,26 @@ def estimate_levels(sentences: Ragged, symbols: int, order: int) -> tuple[list[L
     while counted:
         ngrams = counted.pop(0)
         if counted:
+            ngrams = ngrams._replace(times=ngrams.times.copy())  # In memory, since it is changed all over.
             _adjust(ngrams.times, counted[0].suffix)
         discounts = _discounts(ngrams.times)
         if discounts is None:
             fixed.append(len(levels) + 1)
         probabilities = np.empty(len(ngrams.word), np.float32)
         _interpolate(ngrams, np.array([0, *(discounts or FIXED_DISCOUNTS)]), shorter, backoffs, probabilities)
+        levels[-1:] = map(_finished, levels[-1:])
         shorter, backoffs = probabilities, np.ones_like(probabilities)
         levels.append(Level(ngrams.word, ngrams.context, ngrams.suffix, shorter, backoffs))
-    for level in levels:
-        np.log(level.score, out=level.score)
-        np.log(level.backoff, out=level.backoff)
+    levels[-1] = _finished(levels[-1])
     levels[0].score[START] = 0
     return levels, fixed
+
+
+def _finished(level: Level) -> Level:
+    """A level with its probabilities as logs, and on disk if it is large."""
+    np.log(level.score, out=level.score)
+    np.log(level.backoff, out=level.backoff)
+    return spilled(level)
 
 
 def _marked(sentences: Ragged) -> Array:
