@@ -15,7 +15,7 @@ from phraseloom.api import Array, Int, Ragged, Text, kernel, shards
 _SETTLED = 0.002
 """The share of the tokens that may still change class in the last sweep."""
 _SHARD_STEPS = 5e7
-_QUICK_SWEEPS = 6
+_QUICK_SWEEPS = 4
 
 
 class _Neighbours(NamedTuple):
@@ -75,7 +75,7 @@ def induce_classes(text: Text, count: int = 50, sweeps: int = 20) -> Array:
 
 
 def open_classes(text: Text, count: int) -> Array:
-    """`induce_classes`, and one more entry for all unknown words: the class that most rare words have."""
+    """A quick `induce_classes`, with one more entry for all unknown words: the class of most rare words."""
     classes, frequencies = induce_classes(text, count, _QUICK_SWEEPS), text.frequencies()
     rarity = np.bincount(classes, (frequencies > 0) / frequencies.clip(min=1) ** 2, minlength=1)
     return np.append(classes, np.int32(rarity.argmax()))

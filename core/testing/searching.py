@@ -24,7 +24,7 @@ from phraseloom.testing.walks import shown, span_of
 from phraseloom.weighted import PAIR_SCORES
 from phraseloom.workers import Workers
 
-_SCORING_HOOKS = "score_pairs", "score_options", "steps"
+_SCORING_HOOKS = "score_pairs", "score_options", "steps", "propose"
 
 
 @attrs.frozen(kw_only=True)

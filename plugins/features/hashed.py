@@ -24,8 +24,10 @@ NEGLIGIBLE = 0.02
 
 _MARGIN = 2
 _EDGE = -1
-_PLACES_PER_WORD = 8
-_MOST_PLACES = 1 << 24
+_PLACES_PER_WORD = 5
+_FEWEST_PLACES, _MOST_PLACES = 1 << 16, 1 << 24
+_MOST_PASSES = 2
+_DAMPING = 2
 _WORDS_PER_SHARD = 50_000
 _RATE = np.float32(0.1)
 _ODD = tuple(map(np.uint64, (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xA0761D6478BD642F)))
@@ -69,7 +71,7 @@ def place_of(weights: Array, hashed: Int) -> Int:
 
 class Learner(NamedTuple):
     weights: Array  # float32
-    squares: Array  # float32: 1 plus the sum of each weight's squared gradients
+    squares: Array  # float32: `_DAMPING` plus the sum of each weight's squared gradients
 
 
 @kernel(inline=True)
@@ -79,12 +81,13 @@ def nudge(learner: Learner, place: Int, gradient: Float) -> None:
     learner.weights[place] += _RATE * gradient / np.sqrt(learner.squares[place])
 
 
-def fit(learn: Callable[[Learner, Array], None], lengths: Array, passes: int, seed: int, label: str) -> Array:
-    """The weights that `learn(learner, sentences)` finds, going through sentences of these lengths."""
-    size = LANES + min(_PLACES_PER_WORD * int(lengths.sum()) + (1 << 16), _MOST_PLACES)
-    learner = Learner(np.zeros(size, np.float32), np.ones(size, np.float32))
+def fit(learn: Callable[[Learner, Array], None], lengths: Array, words: int, seed: int, label: str) -> Array:
+    """The weights that `learn(learner, sentences)` finds in about `words` words of some sentences."""
     random = np.random.default_rng(seed)
-    order = np.concatenate([random.permutation(len(lengths)) for _ in range(passes)])
+    order = np.concatenate([random.permutation(len(lengths)) for _ in range(_MOST_PASSES)])
+    order = order[: np.searchsorted(np.cumsum(lengths[order]), words) + 1]
+    size = LANES + np.clip(_PLACES_PER_WORD * min(lengths.sum(), words), _FEWEST_PLACES, _MOST_PLACES)
+    learner = Learner(np.zeros(size, np.float32), np.full(size, _DAMPING, np.float32))
     parts = [order[part.start : part.stop] for part in shards(lengths[order], _WORDS_PER_SHARD)]
     Workers(1).run(lambda sentences: learn(learner, sentences), parts, label)
     return learner.weights

@@ -40,7 +40,7 @@ class Chooser(NamedTuple):
 
     @classmethod
     def train(
-        cls, sentences: Ragged, glosses: Ragged, classes: tuple[Array, Array], passes: int, seed: int
+        cls, sentences: Ragged, glosses: Ragged, classes: tuple[Array, Array], words: int, seed: int
     ) -> Chooser:
         """`glosses` has a row for each word of the sentences. `classes` are both sides' `open_classes`."""
         senses = _list_senses(sentences.values, len(classes[0]), glosses, classes[1])
@@ -50,7 +50,7 @@ class Chooser(NamedTuple):
         def learn(learner: Learner, rows: Array) -> None:
             _learn(learner, senses, context, truths, rows, room)
 
-        return cls(senses, fit(learn, sentences.lengths, passes, seed, "Learning word senses"))
+        return cls(senses, fit(learn, sentences.lengths, words, seed, "Learning word senses"))
 
     def senses_of(self, words: Array, glosses: Ragged) -> Array:
         """The sense that each word has with its gloss."""
@@ -159,6 +159,7 @@ def _judge(weights: Array, senses: Array, context: Context, sentence: Int, i: In
         room.own[index] = place_of(weights, room.shared[index] ^ word)
         room.shared[index] = place_of(weights, room.shared[index])
         prefetch(weights, room.own[index])
+        prefetch(weights, room.own[index] + np.uint64(len(senses) - 1))
     for sense in range(len(senses)):
         scores[sense] = senses[sense].prior
     for index in range(count):

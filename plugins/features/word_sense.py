@@ -29,13 +29,14 @@ class WordSense(Feature):
 
     insertions: Also predict the unlinked target words, such as articles and particles, that come just before
         and just after each translation. This triples the work.
-    passes: How often training goes through the corpus.
+    words: How many source words it trains on. A larger corpus is sampled, and a smaller one is gone through
+        at most twice.
     """
 
     needs = ("word links", "phrase pairs")
 
     insertions: bool = True
-    passes: int = attrs.field(default=1, validator=[attrs.validators.ge(1), attrs.validators.le(100)])
+    words: int = attrs.field(default=600_000, validator=attrs.validators.ge(1))
 
     @property
     def _parts(self) -> list[str]:
@@ -53,7 +54,7 @@ class WordSense(Feature):
         def train(part: str) -> Learned:
             glosses = _glosses(source.ids, target.ids, training.links, _SHIFTS[part])
             classes = source_classes, target_classes
-            return Chooser.train(source.ids, glosses, classes, self.passes, training.seed)._asdict()
+            return Chooser.train(source.ids, glosses, classes, self.words, training.seed)._asdict()
 
         return {"classes": source_classes, **dict(zip(self._parts, training.workers.map(train, self._parts)))}
 

@@ -51,12 +51,13 @@ class WordOrder(Reordering):
     between them, and induced classes of all these. An order that goes against a prediction is charged its log
     odds, as soon as the first of the two words is translated. So a jump pays at once for all that it skips.
 
-    passes: How often training goes through the corpus.
+    words: How many source words it trains on. A larger corpus is sampled, and a smaller one is gone through
+        at most twice.
     """
 
     needs = ("word links", "phrase pairs")
 
-    passes: int = attrs.field(default=1, validator=[attrs.validators.ge(1), attrs.validators.le(100)])
+    words: int = attrs.field(default=300_000, validator=attrs.validators.ge(1))
 
     def weights(self) -> dict[str, float]:
         return {"swapped": 0.15, "kept": 0.3, "inside-phrases": 0.4}
@@ -70,7 +71,7 @@ class WordOrder(Reordering):
         def learn(learner: Learner, sentences: Array) -> None:
             _learn(learner, context, targets, sentences, places)
 
-        weights = fit(learn, source.lengths, self.passes, training.seed, "Learning word order")
+        weights = fit(learn, source.lengths, self.words, training.seed, "Learning word order")
         return {"classes": classes, "weights": weights}
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:

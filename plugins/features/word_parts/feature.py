@@ -1,0 +1,114 @@
+"""The plugin that proposes translations for unknown words."""
+
+from __future__ import annotations
+
+import unicodedata
+from itertools import product
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from phraseloom.api import (
+    Array,
+    Batch,
+    Feature,
+    Learned,
+    Links,
+    PhraseTable,
+    Proposals,
+    Ragged,
+    Text,
+    Training,
+    runs,
+)
+from phraseloom.plugins.features.word_parts.names import Names
+from phraseloom.plugins.features.word_parts.splitting import Stems
+
+_TRANSLATIONS = 3
+"""How many are kept for each known word."""
+_LONGEST_WORD = 50
+
+
+@attrs.frozen(kw_only=True)
+class WordParts(Feature):
+    """Translates an unknown word as the known word that shares its stem, or as the parts of a compound.
+
+    It knows no language: a part is any known word with up to three letters changed at its end. It leaves a
+    word to the decoder if it has a digit or a symbol, is a target word too, or looks like a name. What names
+    look like is learned from the rare words that the corpus's translations keep. A capital always marks
+    one, unless the corpus shows that the language capitalises other words too, as German does.
+    """
+
+    def weights(self) -> dict[str, float]:
+        return {"log-probability": 0.5}
+
+    def train(self, training: Training) -> Learned:
+        table = training.phrases.table
+        best = _Translations.of(table)
+        known = np.argsort(-best.counts, kind="stable")[: np.count_nonzero(best.counts)]
+        return {
+            "translations": best._asdict(),
+            "stems": Stems.of(table.sources.vocabulary, known.tolist())._asdict(),
+            "names": Names.of(training.corpus)._asdict(),
+        }
+
+    def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
+        best, source = _Translations(**learned["translations"]), batch.source
+        unknown = np.flatnonzero(best.counts.take(source.ids.values, mode="clip") == 0)
+        if not len(unknown):
+            return None
+        words = [source.vocabulary[word] for word in source.ids.values[unknown].tolist()]
+        stems, suspected = Stems(**learned["stems"]), Names(**learned["names"]).suspects(words)
+        found = [
+            (place, *translation)
+            for place, word, is_name in zip(unknown.tolist(), words, suspected)
+            if not is_name and _is_plain(word) and word not in batch.table.targets.vocabulary.index
+            if (parts := stems.split(word))
+            for translation in best.joined(parts, batch.table)
+        ]
+        if not found:
+            return None
+        places, targets, scores = zip(*found)
+        sentence = source.ids.owners[list(places)]
+        start = np.array(places) - source.ids.offsets[sentence]
+        links = Links.from_pairs([(0, j) for j in range(len(target))] for target in targets)
+        return Proposals(sentence, start, start + 1, Text.from_sentences(targets), links, np.array(scores))
+
+
+def _is_plain(word: str) -> bool:
+    """Whether it is all letters, accents and dashes."""
+    return len(word) <= _LONGEST_WORD and all(
+        unicodedata.category(letter).startswith(("L", "M", "Pd")) for letter in word
+    )
+
+
+class _Translations(NamedTuple):
+    """What the table has for each source word alone, and an empty last row for unknown words."""
+
+    counts: Array  # float32: how often it has any translation
+    rows: Ragged  # its commonest in the table
+
+    @classmethod
+    def of(cls, table: PhraseTable) -> _Translations:
+        phrases = np.flatnonzero(table.sources.lengths == 1).astype(np.int32)
+        rows = runs(
+            np.searchsorted(table.source, phrases), np.searchsorted(table.source, phrases, side="right")
+        )
+        words = table.sources.ids.take(phrases).values[rows.owners]
+        counts, size = table.counts[rows.values], len(table.sources.vocabulary) + 1
+        order = np.lexsort((table.targets.ids.take(table.target[rows.values]).lengths, -counts, words))
+        kept = order[np.arange(len(order)) - np.searchsorted(words[order], words[order]) < _TRANSLATIONS]
+        best = Ragged.from_lengths(rows.values[kept], np.bincount(words[kept], minlength=size))
+        return cls(np.bincount(words, counts, size).astype(np.float32), best)
+
+    def joined(self, parts: list[int], table: PhraseTable) -> list[tuple[list[str], float]]:
+        """Each way to translate some words in order, and its log probability."""
+        choices = [
+            [(table[row][1], np.log(table.counts[row] / self.counts[part])) for row in self.rows.row(part)]
+            for part in parts
+        ]
+        return [
+            ([word for words, _ in chosen for word in words], sum(score for _, score in chosen))
+            for chosen in product(*choices)
+        ]

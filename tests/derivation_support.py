@@ -1,0 +1,71 @@
+"""What the tests of features share that check the search's values on finished derivations."""
+
+import random
+
+import numpy as np
+
+from phraseloom import Corpus, Pipeline
+from phraseloom.api import Ragged
+from phraseloom.plugins.features.ngrams.automaton import score_phrases, start_state
+from phraseloom.plugins.features.ngrams.levels import END, MARKERS, UNKNOWN
+from phraseloom.plugins.features.ngrams.sequences import train_cells
+
+LINES = [
+    "a",
+    "a b c d e",
+    "f e unknown a a b",
+    'c <x translation="A NEW||B">d other</x> e f',
+    "a b c d e f f e d c b a a c e b d f",
+]
+
+
+def random_triples(count=300):
+    """Source words, target words and links, with unlinked words, crossings and links of many to many."""
+    chance, triples = random.Random(0), []
+    for _ in range(count):
+        source = chance.choices("abcdef", k=chance.randint(1, 6))
+        order = sorted(range(len(source)), key=lambda i: i + 3 * chance.random())
+        target = [chance.choice([source[i].upper(), "X"]) for i in order]
+        links = {(i, j) for j, i in enumerate(order) if chance.random() < 0.75}
+        extra = chance.randint(0, 2)
+        links |= {(chance.randrange(len(source)), chance.randrange(len(target))) for _ in range(extra)}
+        triples.append((source, target, sorted(links)))
+    return triples
+
+
+def model_with(plugin, triples, folder, jobs=1):
+    """An untuned model of some (source words, target words, links)."""
+    (folder / "links").write_text("".join(" ".join(f"{i}-{j}" for i, j in t[2]) + "\n" for t in triples))
+    names = ["given-links", "consistent-phrases", "phrase-probability", "word-penalty", "xml-markup", "cube"]
+    corpus = Corpus.from_pairs((" ".join(source), " ".join(target)) for source, target, _ in triples)
+    pipeline = Pipeline([*names, plugin], {"given-links": {"path": folder / "links"}})
+    return pipeline.train(corpus, jobs=jobs, cache=False)
+
+
+def translations(model):
+    """Many ways to translate `LINES`."""
+    found = [translation for best in model.translations(LINES, nbest=40) for translation in best]
+    assert {phrase.origin for each in found for phrase in each.phrases} == {"table", "copy", "imposed"}
+    return found
+
+
+def values_of(translation, feature):
+    return [share.value for share in translation.shares if share.feature == feature]
+
+
+def source_of(translation):
+    return [word for phrase in sorted(translation.phrases) for word in phrase.source]
+
+
+def sequence_scorer(sequences, symbols, order):
+    """A function that gives the log probability of a whole sequence, in one go."""
+    numbers = {symbol: number for number, symbol in enumerate(symbols)}
+    cells = train_cells(
+        Ragged.from_rows([[numbers[s] for s in row] for row in sequences]), len(numbers), order
+    )
+
+    def score(sequence):
+        row = [numbers[symbol] + MARKERS if symbol in numbers else UNKNOWN for symbol in sequence]
+        return np.float64(score_phrases(cells, Ragged.from_rows([[*row, END]]), state=start_state(cells))[0])
+
+    return score

@@ -1,0 +1,26 @@
+import pytest
+from derivation_support import model_with, random_triples, sequence_scorer, translations, values_of
+
+from phraseloom.api import Text
+from phraseloom.plugins.classes import open_classes
+from phraseloom.plugins.features.class_lm import ClassLm
+
+
+@pytest.mark.parametrize(("classes", "order"), [(3, 7), (1, 1), (100, 3)])
+def test_the_search_scores_the_classes_of_the_whole_output(classes, order, tmp_path):
+    triples = random_triples()
+    model = model_with(ClassLm(classes=classes, order=order), triples, tmp_path)
+    *known, unknown = model.learned["class-lm"]["classes"].tolist()
+    class_of = dict(zip(model.table.targets.vocabulary.words, known, strict=True))
+    score = sequence_scorer([map(class_of.get, target) for _, target, _ in triples], range(classes), order)
+    for translation in translations(model):
+        expected = score([class_of.get(word, unknown) for word in translation.text.split()])
+        assert values_of(translation, "class-lm") == pytest.approx([expected], abs=1e-3)
+
+
+def test_unknown_words_take_the_class_of_the_rare_ones():
+    text = Text.from_lines([f"the {noun} sleeps" for noun in ["cat", "dog", "hen", "cow", "pig"]])
+    classes = open_classes(text, 3)
+    the, cat, sleeps = classes[text.vocabulary.find(["the", "cat", "sleeps"])]
+    assert classes[-1] == cat
+    assert cat not in (the, sleeps)

@@ -1,0 +1,75 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from derivation_support import model_with, values_of
+
+from phraseloom.api import Corpus, Vocabulary
+from phraseloom.plugins.features.word_parts.feature import WordParts
+from phraseloom.plugins.features.word_parts.names import Names
+from phraseloom.plugins.features.word_parts.splitting import Stems
+
+WORDS = {
+    "holz": "wood",
+    "stab": "rod",
+    "arbeit": "work",
+    "hose": "trousers",
+    "sonnige": "sunny",
+    "rot": "red",
+}
+
+
+@pytest.mark.parametrize(
+    ("word", "parts"),
+    [
+        ("holzstab", "holz stab"),
+        ("Arbeitshosen", "arbeit hose"),
+        ("sonnigem", "sonnige"),
+        ("rot-holzstab", "rot holz stab"),
+        ("holzholzholzholz", ""),
+        ("holzxylophon", ""),
+        ("rote", ""),
+        ("holz-", ""),
+        ("-", ""),
+    ],
+)
+def test_a_word_is_read_as_known_words(word, parts):
+    vocabulary = Vocabulary(WORDS)
+    assert [vocabulary[part] for part in Stems.of(vocabulary, range(len(WORDS))).split(word)] == parts.split()
+
+
+@pytest.fixture
+def model(tmp_path):
+    pairs = [*WORDS.items(), ("holz", "wood"), ("holz", "timber"), ("ort", "rotholz")]
+    return model_with(WordParts(), [([source], [target], [(0, 0)]) for source, target in pairs], tmp_path)
+
+
+def test_each_translation_of_the_parts_is_proposed_with_its_probability(model):
+    found = {each.text: values_of(each, "word-parts") for each in model.nbest("holzstab", 10)}
+    assert found["wood rod"] == pytest.approx([np.log(2 / 3)])
+    assert found["timber rod"] == pytest.approx([np.log(1 / 3)])
+    assert model.translate(["", "rot", "sonnigem", "holzstab"]) == ["", "red", "sunny", "wood rod"]
+
+
+@pytest.mark.parametrize("word", ["Holzstab", "holzStab", "holzstab2", "holz.stab", "rotholz", "holz" * 500])
+def test_names_numbers_and_target_words_are_copied(model, word):
+    assert model.translate(word) == word
+
+
+def test_an_imposed_translation_wins(model):
+    assert model.translate('<x translation="baton">holzstab</x>') == "baton"
+
+
+STARTS = ["".join(letters) for letters in product("bdfgklmnpr", "aeiou")]
+
+
+def test_names_are_known_by_the_spelling_of_the_words_that_translations_keep():
+    names = [(f"{start}owski", f"{start}owski") for start in STARTS]
+    found = Names.of(Corpus.from_pairs(names + [(f"{start}ungen", "thing") for start in STARTS]))
+    assert found.suspects(["holzowski", "holzungen", "Holzungen"]).tolist() == [True, False, True]
+
+
+def test_a_capital_marks_no_name_in_a_language_that_capitalises_its_nouns():
+    names = [(f"{start.title()}owski",) * 2 for start in STARTS[:20]]
+    found = Names.of(Corpus.from_pairs(names + [(f"{start.title()}ungen", "thing") for start in STARTS]))
+    assert found.suspects(["Holzowski", "Holzungen"]).tolist() == [True, False]
