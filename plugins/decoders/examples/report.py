@@ -35,7 +35,8 @@ def describe(batch: Batch, trace: Array) -> list[str]:
         if unfinished:
             unfinished[-1][1].append(item)
         if item["option"] < 0:
-            edges.append((len(unfinished), item, parts := []))
+            parts: list[np.void] = []
+            edges.append((len(unfinished), item, parts))
             unfinished.append((item, parts))
     origin = int(trace[0]["start"])
     return ["  " * depth + _line(batch, edge, parts, origin) for depth, edge, parts in edges]

@@ -200,7 +200,7 @@ def _seed(forest: _Forest, space: _Space, task: _Task) -> Int:
         if promise > -np.inf:
             heap_push(space.ranking, ranked, promise, edge)
             ranked += 1
-    made = min(ranked, forest.widths[task.node])
+    made: Int = min(ranked, forest.widths[task.node])
     for index in range(made):
         candidate = space.candidates[index]
         candidate.edge, candidate.ranks[0], candidate.ranks[1] = heap_pop(space.ranking, ranked - index), 0, 0

@@ -47,8 +47,8 @@ class Nodes(NamedTuple):
         """The nodes of some trees, bent so that no arcs cross and each of the spans in `whole` is a node."""
         offsets = trees.words.ids.offsets
         heads, relations = _dependencies(trees)
-        for start, end in whole:
-            _fuse(heads, offsets, start, end)
+        for span in whole:
+            _fuse(heads, offsets, *span)
         words = np.arange(len(heads))
         low, high = words.copy(), words + 1
         _untangle(Ragged(heads, offsets), np.empty((3, len(heads)), np.int64), low, high)

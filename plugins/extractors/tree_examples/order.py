@@ -44,7 +44,8 @@ def clues(nodes: Nodes, words: Array, left: Array, right: Array) -> Array:
 def log_probabilities(weights: Array, found: Array) -> Array:
     """For the clues of some joins: a row for keeping the order, and a row for changing it."""
     odds = weights[found].sum(axis=1, dtype=np.float64)
-    return -np.logaddexp(0, np.stack([odds, -odds]))
+    logs: Array = -np.logaddexp(0, np.stack([odds, -odds]))
+    return logs
 
 
 @kernel
