@@ -35,12 +35,16 @@ class Candidates(NamedTuple):
             surprisals = np.append(surprisals, surprisals[prefixes[firsts]] + singly[finals[firsts]])
         return cls(numbers, offsets, surprisals)
 
+    @property
+    def max_length(self) -> int:
+        return int(self.numbers.shape[1])
+
     def of_sentences(self, shard: range) -> Array:
         """The rows of `numbers` for a run of sentences."""
         return self.numbers[self.offsets[shard.start] : self.offsets[shard.stop]]
 
     def find(self, sentences: Array, starts: Array, ends: Array) -> Array:
         """The phrase of each span, or `NONE`."""
-        lasts, longest = ends - starts - 1, self.numbers.shape[1]
+        lasts, longest = ends - starts - 1, self.max_length
         found = self.numbers[self.offsets[sentences] + starts, np.minimum(lasts, longest - 1)]
         return np.where(lasts < longest, found, np.int32(NONE))

@@ -58,10 +58,8 @@ class Em:
             some = corpus.take(shard)
             return count_links(some, block_links(_seeds(association.grids(some)), len(some)))
 
-        words = add_counts(list(self.workers.map(link, grid_shards(corpus), "Linking words")), self.workers)
-        shapes = 1 + expected_shapes(
-            corpus.source.lengths, corpus.target.lengths, self.source.numbers.shape[1]
-        )
+        words = add_counts(list(self.workers.map(link, grid_shards(corpus), "Linking words")))
+        shapes = 1 + expected_shapes(corpus.source.lengths, corpus.target.lengths, self.source.max_length)
         jumps = 1 / (1 + np.abs(np.arange(-REACH, REACH + 1))) ** 2
         none = PairValues(Ragged.from_rows([]), np.empty(0, np.float32))
         return Model(*self._words(words), none, np.log(shapes / shapes.sum()), np.log(jumps / jumps.sum()))
@@ -75,17 +73,17 @@ class Em:
         return Aligned(expected, self._link(expected.best, grids, some))
 
     def improve(self, model: Model, label: str) -> Model:
-        """One round."""
+        """One round: the E step on every shard, and the M step."""
         parts = self.workers.map(lambda shard: self._count(model, shard), grid_shards(self.corpus), label)
         words, concepts, shapes, jumps = zip(*parts)
         total = np.sum(shapes)
-        seen = PairValues.of(add_counts(concepts, self.workers))
+        seen = PairValues.of(add_counts(concepts))
         kept = (seen.values.astype(np.float64) - _DISCOUNT).clip(0)
         odds = np.log(kept.clip(1e-300) / total)
         odds += self.source.surprisals[seen.targets.owners] + self.target.surprisals[seen.targets.values]
-        novel = np.sum(shapes, axis=0) + np.exp(model.shapes)
+        novel = np.sum(shapes, axis=0) + np.exp(model.shapes)  # so that none is 0
         return Model(
-            *self._words(add_counts(words, self.workers)),
+            *self._words(add_counts(words)),
             concepts=PairValues(seen.targets, odds.astype(np.float32)).keep(odds > 0),
             shapes=np.log(novel / novel.sum() * (1 - kept.sum() / total)),
             jumps=jump_distribution(np.sum(jumps, axis=0)),
@@ -94,8 +92,8 @@ class Em:
     def _words(self, links: Counts) -> tuple[PairValues, Array, Array]:
         """`Model.words`, and what is loose on each side."""
         counts = PairValues.of(links)
-        kept = counts.values.astype(np.float64) - _WORD_DISCOUNT
-        (source, target), kept = counts.keep(kept > 0).pairs, kept[kept > 0]
+        counts = counts.keep(counts.values > _WORD_DISCOUNT)
+        (source, target), kept = counts.pairs, counts.values.astype(np.float64) - _WORD_DISCOUNT
         source_counts, target_counts = self.corpus.source.frequencies(), self.corpus.target.frequencies()
         tokens = np.sqrt(float(source_counts.sum()) * target_counts.sum())
         odds = kept * tokens / source_counts[source] / target_counts[target]
@@ -103,8 +101,7 @@ class Em:
             ((frequencies - np.bincount(words, kept, len(frequencies))).clip(0) + 1) / (frequencies + 1)
             for words, frequencies in ((source, source_counts), (target, target_counts))
         )
-        rows = counts.keep(counts.values > _WORD_DISCOUNT).targets
-        return PairValues(rows, odds.astype(np.float32)), source_loose, target_loose
+        return PairValues(counts.targets, odds.astype(np.float32)), source_loose, target_loose
 
     def _link(self, concepts: Array, grids: Grids, corpus: Corpus) -> Links:
         """Within a concept, each word's best link counts a half, if it has odds or is the best for both."""
@@ -124,7 +121,7 @@ class Em:
         sentences, some = boxes["sentence"] + shard.start, self.corpus.take(shard)
         source = self.source.find(sentences, boxes["source_start"], boxes["source_end"])
         target = self.target.find(sentences, boxes["target_start"], boxes["target_end"])
-        known, size = (source != NONE) & (target != NONE), self.source.numbers.shape[1]
+        known, size = (source != NONE) & (target != NONE), self.source.max_length
         concepts = coo_array(
             (counts[known].astype(np.float32), (source[known], target[known])),
             shape=(len(self.source.surprisals), len(self.target.surprisals)),
