@@ -57,7 +57,7 @@ class Associating:
         for number in range(1, self.rounds + 1):
             label = f"Finding rectangles, round {number} of {self.rounds}"
             parts = workers.map(partial(self._count, association, corpus), grid_shards(corpus), label)
-            shared = PairValues.of(add_counts([*parts, prior_counts(training)], workers))
+            shared = PairValues.of(add_counts([*parts, prior_counts(training)]))
             association = self._remeasure(shared, known, weights)
         return association
 

@@ -46,6 +46,7 @@ class IsaProbability(Associating, Feature):
     """
 
     conversion: Literal["ibm1", "context"] = "ibm1"
+    rounds: int = attrs.field(default=0, validator=attrs.validators.ge(0))
 
     def weights(self) -> dict[str, float]:
         return dict.fromkeys(DIRECTIONS, 0.1)

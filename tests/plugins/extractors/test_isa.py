@@ -144,7 +144,7 @@ def test_the_worked_probabilities_in_context():
 
 def test_probabilities_in_context_are_averaged_by_count():
     corpus = Corpus.from_pairs(phrasebook("train")[:60])
-    pipeline = Pipeline(UNALIGNED).add("isa-probability", conversion="context")
+    pipeline = Pipeline(UNALIGNED).add("isa-probability", conversion="context", rounds=1)
     model, isa = pipeline.train(corpus, cache=False), Isa()
     found = isa.extract(Training(corpus))
     values = np.exp(in_context(isa.grids(isa.associate(Training(corpus)), corpus), found.boxes), dtype=float)
