@@ -116,8 +116,9 @@ def _expect(model: Model, shard: _Shard, room: _Room, least_share: float, found:
 def _count(found: Expected, counted: Int, pair: Int, spans: Spans, share: Float) -> Int:
     if not spans.source_end:
         return counted
-    found.boxes[counted].sentence, found.counts[counted] = pair, share
-    _put(found.boxes[counted], spans)
+    box: Record = found.boxes[counted]
+    box.sentence, found.counts[counted] = pair, share
+    _put(box, spans)
     return counted + 1
 
 

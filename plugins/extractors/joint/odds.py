@@ -56,7 +56,7 @@ def jump_score(jumps: Array, start: Int, end: Int) -> Float:
 
 
 @kernel
-def log_odds(model: Model, pair: Pair, spans: Spans) -> float:
+def log_odds(model: Model, pair: Pair, spans: Spans) -> Float:
     """The words' part is the geometric mean of IBM 1's two directions."""
     top, bottom, left, right = spans
     height, width = bottom - top, right - left
@@ -73,7 +73,7 @@ def log_odds(model: Model, pair: Pair, spans: Spans) -> float:
         for i in range(top, bottom):
             total += cell(pair.grid, i, j)
         words *= total / height + model.target_loose[pair.target[j, 0]]
-    novel: float = model.shapes[height - 1, width - 1] + math.log(words) / 2
+    novel = model.shapes[height - 1, width - 1] + math.log(words) / 2
     source, target = pair.source[top, height - 1], pair.target[left, width - 1]
     seen = 0.0 if source == NONE or target == NONE else look_up(model.concepts, source, target)
     return max(seen, novel) + math.log1p(math.exp(-abs(seen - novel))) if seen else novel

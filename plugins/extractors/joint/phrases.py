@@ -68,7 +68,7 @@ class JointPhrases(Extractor):
     def _pairs(self, corpus: Corpus, expected: Expected, links: Links) -> tuple[Array, Array]:
         """The boxes of a shard, and their counts."""
         unions = Linked.of(corpus, block_links(expected.best, len(corpus))).tight_boxes(self.max_length)
-        parts = [
+        parts: list[tuple[Array, Array | float]] = [
             (unions, 1.0),
             (expected.best, -1.0),  # which are among the unions, but count only for their shares
             (expected.boxes, expected.counts),
