@@ -9,7 +9,7 @@ import numpy as np
 
 from phraseloom.errors import PipelineError
 from phraseloom.hooks import Decoder, Extractor, Feature, Learned
-from phraseloom.workers import shards
+from phraseloom.spools import gather
 
 if TYPE_CHECKING:
     from phraseloom.arrays import Array
@@ -40,18 +40,22 @@ class OwnValues(Feature):
         )
         if not scores_pairs and not self.is_merged:
             return {}
-        phrases, table = training.phrases, training.phrases.table
-        scores = np.empty((len(table), len(self.weights())), np.float32)
+        phrases, learned = training.phrases, training.learned[self.name]
+        is_found = self._found(training) if self.is_merged else None
 
-        def score(shard: range) -> None:
-            rows = slice(shard.start, shard.stop)
-            columns = {name: getattr(table, name)[rows] for name in ("source", "target", "pattern", "counts")}
-            scores[rows] = self.score_pairs(training.learned[self.name], attrs.evolve(table, **columns))
+        def score(rows: range, piece: PhraseTable) -> Array:
+            scores = self.score_pairs(learned, piece)
+            if is_found is not None:
+                scores[:, -1] = is_found[rows.start : rows.stop]
+            return scores
 
-        training.workers.run(score, shards(len(table), 1 << 18), "Scoring phrases")
-        if self.is_merged:
-            scores[phrases.rows[phrases.names.index(self.name)], -1] = 1
-        return {PAIR_SCORES: scores}
+        return {PAIR_SCORES: gather(phrases.map(score, training.workers, "Scoring phrases"))}
+
+    def _found(self, training: Training) -> Array:
+        """Whether this extractor found each row of the table."""
+        is_found, phrases = np.zeros(len(training.phrases.table), np.bool_), training.phrases
+        is_found[phrases.rows[phrases.names.index(self.name)]] = True
+        return is_found
 
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array:
         scores, width = np.zeros((len(table), len(self.weights())), np.float32), len(self.owner.weights())
