@@ -36,6 +36,7 @@ from phraseloom.api import (
     kernel,
     number_keys,
 )
+from phraseloom.plugins.features.linked import linked_corpus
 from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, recall, score_phrases, start_state
 from phraseloom.plugins.features.ngrams.levels import MARKERS, UNKNOWN
 from phraseloom.plugins.features.ngrams.sequences import Sequences, end_step, read, train_cells
@@ -59,16 +60,14 @@ class OperationSequence(Feature):
     order: The length of the longest n-grams, from 1 to 10.
     """
 
-    needs = ("word links", "phrase pairs")
-
     order: int = attrs.field(default=5, validator=[attrs.validators.ge(1), attrs.validators.le(10)])
 
     def weights(self) -> dict[str, float]:
         return {"log-probability": 0.1}
 
     def train(self, training: Training) -> Learned:
-        corpus = training.corpus
-        found, _ = _operations(corpus.source.ids, corpus.target.ids, training.links, is_whole=True)
+        corpus, links = linked_corpus(training)
+        found, _ = _operations(corpus.source.ids, corpus.target.ids, links, is_whole=True)
         every = np.concatenate([np.arange(_JUMPS, dtype=np.uint64), found.values])
         keys, symbols = np.unique(every, return_inverse=True)
         sentences = Ragged(symbols[_JUMPS:].astype(np.int32), found.offsets)

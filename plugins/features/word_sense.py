@@ -8,6 +8,7 @@ import numpy as np
 from phraseloom.api import Array, Batch, Feature, Learned, Links, Options, Ragged, Training, kernel
 from phraseloom.plugins.classes import open_classes
 from phraseloom.plugins.features.hashed import CLASSES, Context
+from phraseloom.plugins.features.linked import linked_corpus
 from phraseloom.plugins.features.senses import RARE, Chooser
 
 _SHIFTS = {"translation": 0, "before": -1, "after": 1}
@@ -33,8 +34,6 @@ class WordSense(Feature):
         at most twice.
     """
 
-    needs = ("word links", "phrase pairs")
-
     insertions: bool = True
     words: int = attrs.field(default=600_000, validator=attrs.validators.ge(1))
 
@@ -46,13 +45,14 @@ class WordSense(Feature):
         return {f"{part}-{name}": weight for part in self._parts for name, weight in _WEIGHTS[part].items()}
 
     def train(self, training: Training) -> Learned:
-        source, target = training.corpus.source, training.corpus.target
+        corpus, links = linked_corpus(training)
+        source, target = corpus.source, corpus.target
         source_classes, target_classes = training.workers.map(
             lambda text: open_classes(text, CLASSES), [source, target]
         )
 
         def train(part: str) -> Learned:
-            glosses = _glosses(source.ids, target.ids, training.links, _SHIFTS[part])
+            glosses = _glosses(source.ids, target.ids, links, _SHIFTS[part])
             classes = source_classes, target_classes
             return Chooser.train(source.ids, glosses, classes, self.words, training.seed)._asdict()
 

@@ -35,6 +35,7 @@ from phraseloom.plugins.features.hashed import (
     nudge,
     place_of,
 )
+from phraseloom.plugins.features.linked import linked_corpus
 
 WINDOW = 12
 """Words further apart than this aren't judged."""
@@ -55,17 +56,16 @@ class WordOrder(Reordering):
         at most twice.
     """
 
-    needs = ("word links", "phrase pairs")
-
     words: int = attrs.field(default=300_000, validator=attrs.validators.ge(1))
 
     def weights(self) -> dict[str, float]:
         return {"swapped": 0.15, "kept": 0.3, "inside-phrases": 0.4}
 
     def train(self, training: Training) -> Learned:
-        source = training.corpus.source
+        corpus, links = linked_corpus(training)
+        source = corpus.source
         classes = open_classes(source, CLASSES)
-        context, targets = Context.of(source.ids, classes), _mean_targets(source.ids, training.links)
+        context, targets = Context.of(source.ids, classes), _mean_targets(source.ids, links)
         places = np.empty(_MOST_CLUES, np.uint64)
 
         def learn(learner: Learner, sentences: Array) -> None:

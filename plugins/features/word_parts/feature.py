@@ -27,6 +27,8 @@ from phraseloom.plugins.features.word_parts.splitting import Stems
 
 _TRANSLATIONS = 3
 """How many are kept for each known word."""
+_UNLINKED_SHARE = 0.1
+"""What is left of a translation's probability for each unlinked word, which belongs to some other context."""
 _LONGEST_WORD = 50
 
 
@@ -87,7 +89,8 @@ class _Translations(NamedTuple):
     """What the table has for each source word alone, and an empty last row for unknown words."""
 
     counts: Array  # float32: how often it has any translation
-    rows: Ragged  # its commonest in the table
+    rows: Ragged  # its likeliest in the table
+    scores: Array  # beside `rows.values`: their log probabilities
 
     @classmethod
     def of(cls, table: PhraseTable) -> _Translations:
@@ -97,15 +100,20 @@ class _Translations(NamedTuple):
         )
         words = table.sources.ids.take(phrases).values[rows.owners]
         counts, size = table.counts[rows.values], len(table.sources.vocabulary) + 1
-        order = np.lexsort((table.targets.ids.take(table.target[rows.values]).lengths, -counts, words))
+        unlinked = table.targets.ids.take(table.target[rows.values]).lengths
+        unlinked -= np.diff(table.patterns.take(table.pattern[rows.values]).offsets)
+        totals = np.bincount(words, counts, size)
+        scores = np.log(counts / totals[words]) + np.log(_UNLINKED_SHARE) * unlinked
+        order = np.lexsort((-scores, words))
         kept = order[np.arange(len(order)) - np.searchsorted(words[order], words[order]) < _TRANSLATIONS]
         best = Ragged.from_lengths(rows.values[kept], np.bincount(words[kept], minlength=size))
-        return cls(np.bincount(words, counts, size).astype(np.float32), best)
+        return cls(totals.astype(np.float32), best, scores[kept].astype(np.float32))
 
     def joined(self, parts: list[int], table: PhraseTable) -> list[tuple[list[str], float]]:
         """Each way to translate some words in order, and its log probability."""
+        scores = Ragged(self.scores, self.rows.offsets)
         choices = [
-            [(table[row][1], np.log(table.counts[row] / self.counts[part])) for row in self.rows.row(part)]
+            [(table[row][1], score) for row, score in zip(self.rows.row(part), scores.row(part))]
             for part in parts
         ]
         return [
