@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 def score(
     output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="What a system wrote.")],
     references: Annotated[
-        list[Path], typer.Argument(metavar="REFERENCE...", help="What it should have written.")
+        list[Path],
+        typer.Argument(
+            metavar="REFERENCE...",
+            help="What it should have written. Gold links may be followed by their source and target.",
+        ),
     ],
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another system's output: test the difference.")

@@ -16,7 +16,8 @@ class Aer(Metric):
     """The alignment error rate of word links, with their precision, recall and F.
 
     Both files have a line for each sentence pair. In the reference, `i-j` is a sure link, and `i?j` or `ipj`
-    a possible one. Precision is against all its links, and recall against the sure ones.
+    a possible one. Precision is against all its links, and recall against the sure ones. If the source and
+    the target text follow the reference, every link must fit its pair.
 
     base: The index of a sentence's first word in the reference: 0 or 1. In the output it is 0.
     """
