@@ -24,6 +24,8 @@ from phraseloom.spools import arrays_in, spilled
 from phraseloom.storage import read_tree, write_tree
 from phraseloom.text import Text
 
+_SLACK = 1 / 16
+
 Key = str | None
 """None for a stage that can't be cached, and so for all that depend on it."""
 
@@ -74,7 +76,8 @@ class StageCache:
             os.utime(entry)
             return read_tree(entry), True
         result = compute()
-        if sum(array.nbytes for _, array in arrays_in(result)) > self.limit / 2:
+        size = sum(array.nbytes for _, array in arrays_in(result))
+        if size > self.limit / 2:
             return spilled(result), False  # It would only push everything else out.
         try:
             with building(entry, durable=False) as folder:
@@ -84,5 +87,13 @@ class StageCache:
             return result, False
         with contextlib.suppress(ModelError, OSError):
             result = read_tree(entry, verify=False)  # Frees the memory until a later stage reads it.
-            trim(self.folder.iterdir(), self.limit)
+            self._make_room(self.folder, size)
         return result, False
+
+    def _make_room(self, folder: Path, added: int) -> None:
+        """Trimming reads every entry, so it waits until enough is new. A file grows a byte for each MiB."""
+        with folder.with_suffix(".added").open("ab") as tally:
+            tally.write(bytes(1 + (added >> 20)))
+            if tally.tell() << 20 > self.limit * _SLACK:
+                tally.truncate(0)
+                trim(folder.iterdir(), self.limit * (1 - _SLACK))
