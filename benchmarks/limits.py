@@ -12,12 +12,12 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 from phraseloom import Corpus, Pipeline, limits
 from phraseloom.cli.demo import phrasebook
-from phraseloom.pipeline import LONGEST_PAIR
 
 BYTES, SECONDS = 2 << 30, 10
 PAIRS = phrasebook("train")
@@ -53,6 +53,14 @@ def tree(size: int, head: Callable[[int], int]) -> str:
     return file("trees", "".join(f"{n}\tel\t_\tX\t_\t_\t{head(n)}\tdep\t_\t_\n" for n in range(1, size + 1)))
 
 
+def balanced(size: int, word: int) -> int:
+    """The head of a word in a balanced binary tree."""
+    while (low := word & -word) * 2 <= size:
+        if (word := (word - low) | 2 * low) <= size:
+            return word
+    return 0
+
+
 def read_tree(path: str, size: int) -> list[str]:
     return ["-c", f"import phraseloom; phraseloom.read_trees('{path}', ['el ' * {size}])"]
 
@@ -72,10 +80,10 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         limits.LONGEST_LINE,
         lambda n: command("check", file("a.tsv", f"{BOOK}a\t{'b' * (n - 2)}")),
     ),
-    "pair": (
-        LONGEST_PAIR,
+    "pair": (  # Beyond --max-length, a pair is left out.
+        500,
         lambda n: command(
-            "align", file("a.tsv", f"{BOOK}{words(n)}\t{words(n, 1)}"), "--max-length", f"{n}", "--no-cache"
+            "align", file("a.tsv", f"{BOOK}{words(n)}\t{words(n, 1)}"), "--max-length", "500", "--no-cache"
         ),
     ),
     "tree-depth": (
@@ -86,7 +94,9 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
     "tree-words": (limits.LARGEST_TREE, lambda n: read_tree(tree(n, lambda word: word // 2), n)),
     "tree-searched": (
         limits.LONGEST_SEARCHED_TREE,
-        lambda n: translate("el " * n, "--source-trees", tree(n, lambda word: word // 2), model="syntax"),
+        lambda n: translate(
+            "el " * n, "--source-trees", tree(n, partial(balanced, n)), "--without", "ist-itg", model="syntax"
+        ),
     ),
     "phrase": (
         limits.LONGEST_PHRASE,
@@ -131,8 +141,7 @@ def run(arguments: list[str]) -> str:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         corpus = Corpus.from_pairs(PAIRS)
-        model = Pipeline.preset().train(corpus, jobs=1)
-        model.save("model")
+        Pipeline.preset().train(corpus, jobs=1).save("model")
         syntax = Pipeline.preset().tokenized().add("ist-itg")
         flat = "".join(f"(X {source})\n" for source, _ in PAIRS)
         syntax.train(corpus.with_trees(file("trees", flat)), jobs=1).save("syntax")

@@ -32,7 +32,7 @@ def check_parallel(first: str, first_lines: int, second: str, second_lines: int)
 
 def read_sides(
     source: FilePath, target: FilePath | None, encoding: str, blank: Collection[str], sides: Sides
-) -> list[Text]:
+) -> tuple[Text, Text]:
     """The source and the target as `Corpus.read` reads them, even if their numbers of lines differ."""
     if target is None:
         pairs = chain.from_iterable(read_pair_blocks(source, encoding, sides))
@@ -42,19 +42,20 @@ def read_sides(
     return _without(blank, *texts)
 
 
-def _unzipped(pairs: Iterable[Sequence[str]], name: str) -> list[Text]:
+def _unzipped(pairs: Iterable[Sequence[str]], name: str) -> tuple[Text, Text]:
     both = Text.from_lines(chain.from_iterable(pairs), name)
-    return [both.take(np.arange(side, len(both), 2)).compact() for side in (0, 1)]
+    source, target = (both.take(np.arange(side, len(both), 2)).compact() for side in (0, 1))
+    return source, target
 
 
-def _without(blank: Collection[str], *texts: Text) -> list[Text]:
+def _without(blank: Collection[str], source: Text, target: Text) -> tuple[Text, Text]:
     words = Text.from_lines([blank] if isinstance(blank, str) else blank).vocabulary.index
 
     def clear(text: Text) -> Text:
         is_blank = (text.count(words.__contains__) == 1) & (text.lengths == 1)
         return Text(text.ids.keep(~is_blank[text.ids.owners]), text.vocabulary)
 
-    return [clear(text) if words else text for text in texts]
+    return (clear(source), clear(target)) if words else (source, target)
 
 
 def _check_two_files(source: FilePath, target: FilePath) -> None:

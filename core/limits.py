@@ -3,10 +3,13 @@
 LONGEST_LINE = 1_000_000
 """Characters in a line of any file, and in a line to translate."""
 
+LONGEST_PAIR = 10_000
+"""Units on a side of a training pair: the highest `max_length`."""
+
 LONGEST_PHRASE = 250
 """Words on a side of a phrase pair, or of an entry in a dictionary or glossary."""
 
-LARGEST_VOCABULARY = 10_000_000
+LARGEST_VOCABULARY = 8_000_000
 """Distinct words in a text."""
 
 LARGEST_TREE, DEEPEST_TREE = 10_000, 400

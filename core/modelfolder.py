@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -200,8 +199,8 @@ def read_weights(path: Path, pipeline: Pipeline) -> dict[str, dict[str, float]]:
     for feature, table in wanted.items():
         for name in table:
             weight = given.get(feature, {}).get(name)
-            if type(weight) not in (int, float) or not abs(weight) <= sys.float_info.max:
-                raise ModelError(f"{file}: [{feature}] needs a finite number for '{name}'.")
+            if type(weight) not in (int, float) or not abs(weight) < 1e30:
+                raise ModelError(f"{file}: [{feature}] needs a finite number for '{name}', within ±1e30.")
     return {
         feature: {name: float(given[feature][name]) for name in table} for feature, table in wanted.items()
     }

@@ -15,6 +15,7 @@ from phraseloom import registry
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import FilePath, is_file, read_toml
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
+from phraseloom.limits import LONGEST_PAIR
 from phraseloom.options import configure, files_of, options_of, plain
 from phraseloom.own_values import OwnValues
 from phraseloom.trees import SOURCE_TREES, TARGET_TREES, TREES
@@ -26,9 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Member: TypeAlias = str | Plugin | type[Plugin]
 """A plugin's name, its class, an instance with options, or the `.py` file that defines it."""
-
-LONGEST_PAIR = 10_000
-"""The highest `max_length`."""
 
 
 class Pipeline:

@@ -48,8 +48,8 @@ def _run(path: Path) -> ModuleType:
     """
     try:
         source, file = path.read_bytes(), str(path.resolve())
-    except OSError as error:
-        raise PipelineError(f"Can't read {path}: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise PipelineError(f"Can't read {path}: {getattr(error, 'strerror', error)}") from None
     name = _PREFIX + digest(file, source)
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)

@@ -13,6 +13,7 @@ import pluggy
 
 from phraseloom import options
 from phraseloom.errors import PipelineError, suggest
+from phraseloom.files import is_file as is_path
 from phraseloom.hooks import Plugin
 from phraseloom.plugin_files import check_successor, plugins_in
 
@@ -106,7 +107,7 @@ def _entry_points() -> dict[str, list[importlib.metadata.EntryPoint]]:
 @functools.cache
 def _load_installed(name: str) -> type[Plugin]:
     if name not in _entry_points():
-        advice = f"For the file, write {name}.py" if Path(f"{name}.py").is_file() else suggest(name, names())
+        advice = f"For the file, write {name}.py" if is_path(f"{name}.py") else suggest(name, names())
         raise PipelineError(f"No plugin is named '{name}'. {advice}")
     entry, *rivals = _entry_points()[name]
     if rivals:

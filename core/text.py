@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, count, islice, pairwise, repeat
 
 import attrs
@@ -72,7 +72,7 @@ class Text:
     def from_lines(cls, lines: Iterable[str], name: str = "The text") -> Text:
         """Split lines at runs of Unicode whitespace. Composed and decomposed accents give the same word."""
         text = cls.from_sentences(map(str.split, lines), name)
-        if all(map(unicodedata.is_normalized, repeat("NFC"), text.vocabulary.words)):
+        if all(map(partial(unicodedata.is_normalized, "NFC"), text.vocabulary.words)):
             return text
         return text.map_words(lambda word: [unicodedata.normalize("NFC", word)])
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import Array, Records, Text, kernel, shards
-from phraseloom.plugins.checking.evidence import Evidence, Side, Words
+from phraseloom.plugins.checking.evidence import Evidence, Side
 
 _WINDOW, _NEAR, _FAR = 128, 24, 5000
 """Lines are scored a window at a time, at offsets near one that is looked for far and wide if it is lost."""
@@ -19,7 +19,7 @@ _CHANGE = 14.0
 """What a change of offset costs, in log odds."""
 _LOSS = 7.0
 """What it costs to stop matching lines."""
-_UNMATCHED = -0.5
+_UNMATCHED = -0.05
 """The score of a line that is matched with none."""
 _ROUNDS = 3
 _PATH = np.dtype([("score", np.float64), ("start", np.int64), ("state", np.int64)])
@@ -42,9 +42,7 @@ def follow(source: Text, target: Text, jobs: int | None = None) -> list[Stretch]
     stretches = _track(evidence)
     for _ in range(_ROUNDS):
         rows, partners = matched(stretches or [Stretch(0, min(len(source), len(target)), 0)])
-        evidence = evidence._replace(
-            words=Words.learn(evidence.source, evidence.target, rows, partners, jobs)
-        )
+        evidence = evidence.learn(rows, partners, jobs)
         stretches = _track(evidence)
         known = np.full(len(source), -1)
         known[rows] = partners
@@ -137,6 +135,7 @@ def _parted(evidence: Evidence, stretches: list[Stretch]) -> list[Stretch]:
         scores = evidence.scores(np.arange(low, high), np.array([first.offset, second.offset]))
         totals = np.vstack([[0, 0], scores.cumsum(axis=0)])
         place = low + int(np.argmax(totals[:-gap, 0] - totals[gap:, 1]))
-        if scores[place - low :][:gap].sum(axis=0).max() < _CHANGE:  # Or else lines were moved, not lost.
+        dropped = scores[place - low : first.end - low, 0], scores[second.start - low : place + gap - low, 1]
+        if sum(part.sum() for part in dropped) < _CHANGE:  # Or else lines were moved, not lost.
             stretches[number - 1 : number + 1] = first._replace(end=place), second._replace(start=place + gap)
     return [stretch for stretch in stretches if stretch.start < stretch.end]

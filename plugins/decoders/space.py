@@ -123,7 +123,7 @@ class Space(NamedTuple):
             stepper,
             Hypotheses.with_room(room, features),
             Hypotheses.with_room(beam * stacks, features),
-            np.empty(room * stacks, LINKED_ARC),
+            np.empty(min(room * stacks, 16 * room + 8192 * stacks), LINKED_ARC),
             np.empty((ring, room), EDGE),
             np.zeros(ring, np.int64),
             np.empty((ring * beam, stacks), np.bool_),

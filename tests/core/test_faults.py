@@ -142,7 +142,9 @@ def test_training_resumes_after_a_kill_and_a_file_size_limit(tmp_path):
     (cache := tmp_path / "cache").mkdir()
     (cache / "kernels").symlink_to(cache_folder() / "kernels")
     model = pinned.unpack(tmp_path / "out") / "model"
-    before, environment = contents(model.parent), os.environ | {"PHRASELOOM_CACHE": str(cache)}
+    # Under a limit on the size of files, Python would leave bytecode that is cut short.
+    environment = os.environ | {"PHRASELOOM_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+    before = contents(model.parent)
 
     def train(**options):
         return run("train", "pairs", "--with", "dying.py", "-o", model, cwd=tmp_path, **options)[1]

@@ -17,6 +17,7 @@ import time
 import traceback
 import types
 import warnings
+from functools import partial
 from pathlib import Path
 
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
@@ -74,13 +75,14 @@ class Run:
         os._exit(bool(self.failures))  # libFuzzer knows only the wall clock.
 
 
-def mutate(data: bytes, most: int, seed: int) -> bytes:
+def mutate(valid: str, data: bytes, most: int, seed: int) -> bytes:
     """Mostly change whole words and lines, since changing bytes seldom gets past the syntax."""
     draw = random.Random(seed)
     if draw.random() < 0.3:
         data = atheris.Mutate(data, most)
         return data if draw.random() < 0.2 else data.decode(errors="ignore").replace("\0", "").encode()
-    return mutated(data.decode(errors="ignore"), draw).encode()[:most]
+    text = mutated(valid, draw) if draw.random() < 0.3 else data.decode(errors="ignore")
+    return mutated(text, draw).encode()[:most]
 
 
 def instrument(modules: str) -> None:
@@ -111,7 +113,9 @@ def main() -> None:
     warnings.simplefilter("error", RuntimeWarning)  # NumPy's overflows and NaNs.
     instrument(sample.modules)
     flags = f"-dict={folder}/tokens", f"-artifact_prefix={folder}/failures/", "-max_len=4096", "-verbosity=0"
-    atheris.Setup([sys.argv[0], str(folder / "inputs"), *flags], run, custom_mutator=mutate)
+    atheris.Setup(
+        [sys.argv[0], str(folder / "inputs"), *flags], run, custom_mutator=partial(mutate, sample.text)
+    )
     atheris.Fuzz()
 
 

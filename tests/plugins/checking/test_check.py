@@ -79,6 +79,22 @@ def test_a_run_of_unrelated_lines_is_no_slip():
     assert len({*found.unrelated} ^ {*range(501, 551)}) <= 2
 
 
+def test_a_corpus_sorted_by_length_is_in_step():
+    pairs = sorted(zip(*varied(1000)), key=lambda pair: len(pair[0]))
+    assert findings(*zip(*pairs)).in_step
+
+
+def test_unrelated_files_dont_vouch_for_themselves():
+    found = findings(varied(1000)[0], varied(1000, seed=1)[1])
+    assert found.in_step
+    assert len(found.unrelated) > 800
+
+
+def test_a_file_that_was_cut_short():
+    source, target = varied(2000)
+    assert findings(source, target[:600]).slips == [Slip(601, 601, 1400, 0, -1400)]
+
+
 @given(*[st.lists(st.sampled_from(["", "a", "a b", "b c d e", "1", "日本"]), max_size=30)] * 2)
 def test_slips_account_for_the_difference_in_length(source, target):
     found = findings(source, target)
