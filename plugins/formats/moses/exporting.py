@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from phraseloom import Model
+from phraseloom import Model, Pipeline
 from phraseloom.api import (
     PAIR_SCORES,
     Array,
     Decoder,
+    Extractor,
     Feature,
     ModelError,
     PhraseTable,
@@ -41,12 +42,7 @@ _ROWS_PER_SHARD = 1 << 15
 def export_model(model: Model, path: str | PathLike[str], *, jobs: int | None = None) -> None:
     """Write a folder, whole or not at all. It may replace an earlier export, but nothing else."""
     path, workers = Path(path), Workers(jobs)
-    known = {*PLUGINS.values(), *table_columns(4)}
-    if lacking := [name for name in model.pipeline.of_kind(Feature) if name not in known]:
-        raise ModelError(
-            f"Moses has nothing like {', '.join(lacking)}, so this model can't be exported. "
-            f"`phraseloom tune --without {lacking[0]}` makes one without it."
-        )
+    _check_plugins(model.pipeline)
     scores, weights = _table_scores(model)
     try:
         _check_destination(path)
@@ -70,6 +66,23 @@ def export_model(model: Model, path: str | PathLike[str], *, jobs: int | None = 
         )
 
 
+def _check_plugins(pipeline: Pipeline) -> None:
+    known = {*PLUGINS.values(), *table_columns(4)}
+    if lacking := [name for name in pipeline.of_kind(Feature) if name not in known]:
+        raise ModelError(
+            f"Moses has nothing like {', '.join(lacking)}, so this model can't be exported. "
+            f"`phraseloom tune --without {lacking[0]}` makes one without it."
+        )
+    for name, decoder in pipeline.of_kind(Decoder).items():
+        if decoder.weights():
+            raise ModelError(f"Moses has nothing like {name}, so this model can't be exported.")
+    for name, extractor in pipeline.of_kind(Extractor).items():
+        if type(extractor).propose is not Extractor.propose:
+            raise ModelError(
+                f"{name} offers translations that no table lists, so this model can't be exported."
+            )
+
+
 def _check_destination(path: Path) -> None:
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
@@ -83,17 +96,24 @@ def _check_destination(path: Path) -> None:
 
 
 def _table_scores(model: Model) -> tuple[Array, Array]:
-    """The log scores and weights of Moses's columns. Those that the model lacks are 0."""
+    """The log scores and weights of Moses's columns. Those that the model lacks are 0.
+
+    The extractors' own values come last.
+    """
     width = 2 + max(len(model.weights.get("phrase-probability", ())), 2)
+    places = table_columns(width)
+    for name in model.pipeline.of_kind(Extractor):
+        if (count := len(model.weights.get(name, ()))) and PAIR_SCORES in model.learned.get(name, {}):
+            places[name], width = list(range(width, width + count)), width + count
     scores, weights = np.zeros((len(model.table), width), np.float32), np.zeros(width)
-    for name, columns in table_columns(width).items():
+    for name, columns in places.items():
         if name in model.pipeline.plugins:
             scores[:, columns], weights[columns] = model.learned[name][PAIR_SCORES], _weights(model, name)
     return scores, weights
 
 
 def _weights(model: Model, name: str) -> list[float]:
-    return [model.weights[name][key] for key in model.pipeline.of_kind(Feature)[name].weights()]
+    return [model.weights[name][key] for key in model.pipeline.features()[name].weights()]
 
 
 def _ini(model: Model, table_weights: Array) -> str:

@@ -2,6 +2,7 @@ import gzip
 import math
 import re
 
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -327,6 +328,31 @@ def test_export_refuses_a_feature_that_moses_lacks(system, tmp_path):
     with pytest.raises(ModelError, match="nothing like novelty"):
         export_model(model.using(model.pipeline.add(Novelty)), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_values_of_extractors_become_further_scores(tmp_path):
+    pipeline = Pipeline.preset("moses").remove("mira").add("hmm-phrases").add("word-pairs")
+    model = pipeline.train(Corpus.from_pairs(phrasebook("train")), cache=False)
+    own = {"consistent-phrases": {"origin": 0.7}, "word-pairs": {"deletions": -1.5, "origin": -0.3}}
+    model = attrs.evolve(model, weights={**model.weights, **own})
+    export_model(model, tmp_path / "out")
+    lines = [source for source, _ in phrasebook("train")[::20]]
+    before, after = (
+        [best for (best,) in each.translations(lines)]
+        for each in (model, import_model(tmp_path / "out/moses.ini"))
+    )
+    assert [best.text for best in after] == [best.text for best in before]
+    assert [best.score for best in after] == pytest.approx([best.score for best in before], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("alignment-templates", "no table lists"), ("example-based", "nothing like example-based")],
+)
+def test_export_refuses_what_a_table_cannot_hold(system, tmp_path, name, message):
+    model = import_model(system())
+    with pytest.raises(ModelError, match=message):
+        export_model(attrs.evolve(model, pipeline=model.pipeline.add(name)), tmp_path / "out")
 
 
 def test_export_tells_of_segmenters(phrasebook_model, tmp_path, caplog):
