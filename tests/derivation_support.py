@@ -2,13 +2,7 @@
 
 import random
 
-import numpy as np
-
 from phraseloom import Corpus, Pipeline
-from phraseloom.api import Ragged
-from phraseloom.plugins.features.ngrams.automaton import score_phrases, start_state
-from phraseloom.plugins.features.ngrams.levels import END, MARKERS, UNKNOWN
-from phraseloom.plugins.features.ngrams.sequences import train_cells
 
 LINES = [
     "a",
@@ -55,17 +49,3 @@ def values_of(translation, feature):
 
 def source_of(translation):
     return [word for phrase in sorted(translation.phrases) for word in phrase.source]
-
-
-def sequence_scorer(sequences, symbols, order):
-    """A function that gives the log probability of a whole sequence, in one go."""
-    numbers = {symbol: number for number, symbol in enumerate(symbols)}
-    cells = train_cells(
-        Ragged.from_rows([[numbers[s] for s in row] for row in sequences]), len(numbers), order
-    )
-
-    def score(sequence):
-        row = [numbers[symbol] + MARKERS if symbol in numbers else UNKNOWN for symbol in sequence]
-        return np.float64(score_phrases(cells, Ragged.from_rows([[*row, END]]), state=start_state(cells))[0])
-
-    return score

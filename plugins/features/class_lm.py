@@ -2,13 +2,35 @@
 
 from __future__ import annotations
 
-import attrs
+from typing import NamedTuple
 
-from phraseloom.api import Batch, Feature, Learned, Steps, Training
+import attrs
+import numpy as np
+
+from phraseloom.api import (
+    Array,
+    Batch,
+    Feature,
+    Float,
+    Int,
+    Learned,
+    Move,
+    Ragged,
+    Steps,
+    Training,
+    kernel,
+    prefetch,
+)
 from phraseloom.plugins.classes import classify, open_classes
-from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, score_phrases, start_state
-from phraseloom.plugins.features.ngrams.levels import MARKERS
-from phraseloom.plugins.features.ngrams.sequences import Sequences, end_step, pair_step, train_cells
+from phraseloom.plugins.features.ngrams.automaton import (
+    NO_CONTEXT,
+    recall,
+    recent_queries,
+    score_phrases,
+    start_state,
+)
+from phraseloom.plugins.features.ngrams.levels import END, MARKERS
+from phraseloom.plugins.features.ngrams.sequences import train_cells
 
 
 @attrs.frozen(kw_only=True)
@@ -39,10 +61,31 @@ class ClassLm(Feature):
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         cells, phrases = learned["cells"], classify(learned["classes"] + MARKERS, batch.targets.ids)
         return Steps(
-            Sequences.of(cells, phrases),
+            _Search(cells, recent_queries(), phrases),
             start=start_state(cells),
             midway=NO_CONTEXT,
-            option=pair_step,
-            finish=end_step,
+            option=_option,
+            finish=_finish,
             estimates=score_phrases(cells, phrases),
         )
+
+
+class _Search(NamedTuple):
+    cells: Array
+    recent: Array
+    pairs: Ragged  # int32: the model's numbers for the classes of each pair's target words
+
+
+@kernel(inline=True)
+def _option(search: _Search, state: Int, move: Move) -> tuple[Float, Int]:
+    total, (symbols, offsets) = 0.0, search.pairs
+    for symbol in symbols[offsets[move.pair] : offsets[move.pair + 1]]:
+        score, state = recall(search.cells, search.recent, state, np.int64(symbol))
+        total += score
+    prefetch(search.cells, state)
+    return total, state
+
+
+@kernel(inline=True)
+def _finish(search: _Search, state: Int, move: Move) -> Float:
+    return recall(search.cells, search.recent, state, np.int64(END))[0]

@@ -116,7 +116,8 @@ class _Room(NamedTuple):
 
     @classmethod
     def empty(cls) -> _Room:
-        return cls(*np.empty((2, _MOST_CLUES), np.uint64), np.empty(SENSES, np.float32))
+        own, shared = np.empty((2, _MOST_CLUES), np.uint64)
+        return cls(own, shared, np.empty(SENSES, np.float32))
 
 
 @kernel(inline=True)

@@ -195,8 +195,8 @@ def _charge_span(odds: Odds, state: Int, move: Move) -> tuple[Scores, Int]:
     for word in range(move.start, move.end):
         for left in range(max(word - WINDOW, move.gap), move.start):
             if not move.covered[np.uint64(left)]:
-                swapped += min(swap[np.uint64(left), np.uint64(word - left)], np.float32(0))
+                swapped += min(swap[np.uint64(left), np.uint64(word - left)], 0.0)
         for right in range(move.end, min(len(move.covered), word + WINDOW + 1)):
             if not move.covered[np.uint64(right)]:
-                kept -= max(swap[np.uint64(word), np.uint64(right - word)], np.float32(0))
+                kept -= max(swap[np.uint64(word), np.uint64(right - word)], 0.0)
     return (swapped, kept), state

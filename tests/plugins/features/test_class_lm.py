@@ -1,9 +1,12 @@
 import pytest
-from derivation_support import model_with, random_triples, sequence_scorer, translations, values_of
+from derivation_support import model_with, random_triples, translations, values_of
 
-from phraseloom.api import Text
+from phraseloom.api import Ragged, Text
 from phraseloom.plugins.classes import open_classes
 from phraseloom.plugins.features.class_lm import ClassLm
+from phraseloom.plugins.features.ngrams.automaton import score_phrases, start_state
+from phraseloom.plugins.features.ngrams.levels import END, MARKERS
+from phraseloom.plugins.features.ngrams.sequences import train_cells
 
 
 @pytest.mark.parametrize(("classes", "order"), [(3, 7), (1, 1), (100, 3)])
@@ -12,9 +15,10 @@ def test_the_search_scores_the_classes_of_the_whole_output(classes, order, tmp_p
     model = model_with(ClassLm(classes=classes, order=order), triples, tmp_path)
     *known, unknown = model.learned["class-lm"]["classes"].tolist()
     class_of = dict(zip(model.table.targets.vocabulary.words, known, strict=True))
-    score = sequence_scorer([map(class_of.get, target) for _, target, _ in triples], range(classes), order)
+    cells = train_cells(Ragged.from_rows([[*map(class_of.get, t)] for _, t, _ in triples]), classes, order)
     for translation in translations(model):
-        expected = score([class_of.get(word, unknown) for word in translation.text.split()])
+        symbols = [MARKERS + class_of.get(word, unknown) for word in translation.text.split()]
+        (expected,) = score_phrases(cells, Ragged.from_rows([[*symbols, END]]), state=start_state(cells))
         assert values_of(translation, "class-lm") == pytest.approx([expected], abs=1e-3)
 
 

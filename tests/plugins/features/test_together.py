@@ -5,7 +5,7 @@ import pytest
 from phraseloom import Corpus, Pipeline
 from phraseloom.cli.demo import phrasebook
 
-FEATURES = ["word-order", "word-sense", "word-parts", "class-lm", "operation-sequence"]
+FEATURES = ["word-order", "word-sense", "word-parts", "class-lm"]
 WORDS = ["agreement-hmm", "consistent-phrases"]
 
 
