@@ -155,7 +155,9 @@ def _option(choices: _Choices, word: Int, key: Int) -> Int:
 def _joins(batch: Batch, nodes: Nodes, learned: Learned) -> list[Edges]:
     """Two neighbours as they stand, and swapped."""
     node, left, right = nodes.joins()
-    clues = order.clues(nodes, batch.source.ids.values, left, right)
+    # All unknown words become one, since their numbers depend on the rest of the batch.
+    words = np.minimum(batch.source.ids.values, len(batch.table.sources.vocabulary))
+    clues = order.clues(nodes, words, left, right)
     kept, swapped = order.log_probabilities(learned["order"], clues)
     parts = Ragged(np.tile([~0, ~1], len(node)), 2 * np.arange(len(node) + 1))
     return [

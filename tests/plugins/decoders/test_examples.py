@@ -110,6 +110,15 @@ def test_any_tree_is_covered_once_and_its_shares_add_up(full, heads):
         assert bool(found.remarks.get("example-based")) == bool(heads)
 
 
+def test_unknown_words_score_alike_whatever_else_is_in_the_batch(full):
+    examples = full.learned["tree-examples"]
+    order = np.random.default_rng(0).normal(size=len(examples["order"])).astype(np.float32)
+    model = attrs.evolve(full, learned={**full.learned, "tree-examples": examples | {"order": order}})
+    other, parsed = tree("p q r", CHAIN), tree("a u v", CHAIN)
+    _, together = model.translations(Trees.of([other, parsed]), nbest=4, jobs=1)
+    assert [(t.text, t.score) for t in together] == [(t.text, t.score) for t in translated(model, parsed, 4)]
+
+
 def test_a_saved_model_translates_alike(full, tmp_path):
     full.save(tmp_path / "model")
     parsed = tree("a b b a", [1, -1, 3, 1])
