@@ -10,7 +10,18 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Extractor, Links, Occurrences, Training, kernel, number_keys, shards
+from phraseloom.api import (
+    Array,
+    Corpus,
+    Extractor,
+    Links,
+    Occurrences,
+    Training,
+    gather,
+    kernel,
+    number_keys,
+    shards,
+)
 from phraseloom.plugins.extractors.blocks import Linked, find_boxes, length_option
 
 
@@ -52,7 +63,7 @@ class BracketPhrases(Extractor):
             return found
 
         parts = workers.map(read, shards(corpus.source.lengths, 1 << 16), "Bracketing")
-        return Occurrences(corpus, links, np.concatenate(list(parts)))
+        return Occurrences(corpus, links, gather(parts))
 
     def _read(self, corpus: Corpus, links: Links, boxes: Array, counts: Array) -> Array:
         """The pairs of the trees, given the tight boxes and how often the corpus has the pair of each."""

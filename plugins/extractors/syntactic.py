@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-
 import attrs
 import numpy as np
 
-from phraseloom.api import TREES, Array, Extractor, Occurrences, Training, Workers, kernel, shards
-from phraseloom.plugins.extractors.blocks import length_option
-from phraseloom.plugins.extractors.consistent import ConsistentPhrases
+from phraseloom.api import (
+    TREES,
+    Array,
+    Corpus,
+    Extractor,
+    Links,
+    Occurrences,
+    Training,
+    Workers,
+    gather,
+    kernel,
+    shards,
+)
+from phraseloom.plugins.extractors.blocks import find_boxes, length_option
+from phraseloom.plugins.extractors.consistent import consistent_boxes
+from phraseloom.plugins.extractors.tiles import of_shard
 from phraseloom.plugins.reordering.subtrees import NONE, Forest
 
 
@@ -28,25 +39,31 @@ class SyntacticPhrases(Extractor):
     max_length: int = length_option(7)
 
     def extract(self, training: Training) -> Occurrences:
-        found = ConsistentPhrases(max_length=self.max_length).extract(training)
-        return found.keep(are_syntactic(found, training.workers))
+        corpus, links = training.corpus, training.links
+        return Occurrences(corpus, links, find_boxes(self._boxes, corpus, links, training.workers))
+
+    def _boxes(self, corpus: Corpus, links: Links) -> Array:
+        boxes = consistent_boxes(corpus, links, self.max_length)
+        kept: Array = boxes[_are_subtrees(corpus, boxes)]
+        return kept
 
 
 def are_syntactic(found: Occurrences, workers: Workers) -> Array:
     """Whether each occurrence is a subtree on every side that has trees. In a corpus with none, it isn't."""
-    corpus = found.corpus
+
+    def test(shard: range) -> Array:
+        return _are_subtrees(found.corpus.take(shard), of_shard(found.boxes, shard))
+
+    return gather(workers.map(test, shards(found.corpus.source.lengths, 1 << 16), "Finding subtrees"))
+
+
+def _are_subtrees(corpus: Corpus, boxes: Array) -> Array:
     sides = {"source": corpus.source_trees, "target": corpus.target_trees}
     parsed = {side: trees for side, trees in sides.items() if trees is not None}
-    passed = np.full(len(found.boxes), bool(parsed))
-
-    def test(shard: range) -> None:
-        places = slice(*(bisect_left(found.boxes["sentence"], edge) for edge in (shard.start, shard.stop)))
-        boxes = found.boxes[places]
-        for side, trees in parsed.items():
-            starts, ends = boxes[f"{side}_start"].copy(), boxes[f"{side}_end"].copy()
-            _test(Forest.of(trees.take(shard)), boxes["sentence"] - shard.start, starts, ends, passed[places])
-
-    workers.run(test, shards(corpus.source.lengths, 1 << 16), "Finding subtrees")
+    passed = np.full(len(boxes), bool(parsed))
+    for side, trees in parsed.items():
+        starts, ends = boxes[f"{side}_start"].copy(), boxes[f"{side}_end"].copy()
+        _test(Forest.of(trees), boxes["sentence"].copy(), starts, ends, passed)
     return passed
 
 

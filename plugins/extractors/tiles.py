@@ -1,12 +1,22 @@
-"""Between boxes and links: the cells of boxes, each word's best link, and boxes that are found twice."""
+"""Arrays of boxes: those of a shard, their cells as links, each word's best link, and repeated boxes."""
 
 from __future__ import annotations
+
+from bisect import bisect_left
 
 import numpy as np
 
 from phraseloom.api import POSITION, Array, Links, Ragged, number_keys, offsets_of, runs
 
 _LOW = 0xFFFFFFFF
+
+
+def of_shard(boxes: Array, shard: range) -> Array:
+    """From boxes in order of sentence, those of a run of sentences, which are numbered again from 0."""
+    sentences = boxes["sentence"]
+    own: Array = boxes[bisect_left(sentences, shard.start) : bisect_left(sentences, shard.stop)].copy()
+    own["sentence"] -= shard.start
+    return own
 
 
 def block_links(boxes: Array, pairs: int) -> Links:

@@ -42,8 +42,8 @@ def significance(training: Training) -> Array:
 
     table, corpus, workers = training.phrases.table, training.corpus, training.workers
     sides = (table.sources, corpus.source), (table.targets, corpus.target)
-    postings = workers.map(lambda side: _sentences_with(*side), sides, "Finding phrases")
-    evidence = _Evidence(*postings, gammaln(np.arange(len(corpus) + 1) + 1.0))  # type: ignore[call-arg]
+    source, target = workers.map(lambda side: _sentences_with(*side), sides, "Finding phrases")
+    evidence = _Evidence(source, target, gammaln(np.arange(len(corpus) + 1) + 1.0))
 
     def test(shard: range) -> Array:
         rows, values = slice(shard.start, shard.stop), np.empty(len(shard))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 import attrs
@@ -56,8 +57,8 @@ class Associating:
         association = PairValues.measured(known, self._measure, workers, weights)
         for number in range(1, self.rounds + 1):
             label = f"Finding rectangles, round {number} of {self.rounds}"
-            parts = workers.map(partial(self._count, association, corpus), grid_shards(corpus), label)
-            shared = PairValues.of(add_counts([*parts, prior_counts(training)]))
+            parts = workers.spread(partial(self._count, association, corpus), grid_shards(corpus), label)
+            shared = PairValues.of(add_counts(chain(parts, [prior_counts(training)])))
             association = self._remeasure(shared, known, weights)
         return association
 

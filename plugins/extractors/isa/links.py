@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Aligner, Alignment, Corpus, Learned, Ragged, Symmetriser, Training
+from phraseloom.api import Aligner, Alignment, Corpus, Learned, Ragged, Symmetriser, Training, gather
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links, prior_counts
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 from phraseloom.plugins.extractors.isa.association import Associating
@@ -25,10 +25,10 @@ class IsaLinks(Associating, Aligner):
     def train(self, training: Training) -> tuple[Learned, Alignment]:
         corpus = training.corpus
         learned: Learned = {"association": self.associate(training)._asdict()}
-        parts = training.workers.map(
+        parts = training.workers.spread(
             lambda shard: self.align(learned, corpus.take(shard)), grid_shards(corpus), "Linking words"
         )
-        alignment = Alignment.concatenate(list(parts))
+        alignment = gather(parts)
         counts = count_links(corpus, alignment.candidates) + prior_counts(training)
         return learned | {"lexicon": Lexicon.from_counts(counts)._asdict()}, alignment
 

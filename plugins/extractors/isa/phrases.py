@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Extractor, Links, Occurrences, Training
+from phraseloom.api import Array, Extractor, Links, Occurrences, Training, gather
 from phraseloom.plugins.extractors.blocks import length_option
 from phraseloom.plugins.extractors.consistent import consistent_boxes
 from phraseloom.plugins.extractors.isa.association import Associating
@@ -46,5 +46,5 @@ class Isa(Associating, Extractor):
             boxes, passes = add_up(boxes, passes)
             return boxes, passes / np.float32(self.passes), self.link(grids)
 
-        boxes, counts, links = zip(*training.workers.map(find, grid_shards(corpus), "Expanding seeds"))
-        return Occurrences(corpus, Links.concatenate(links), np.concatenate(boxes), np.concatenate(counts))
+        boxes, counts, links = gather(training.workers.spread(find, grid_shards(corpus), "Expanding seeds"))
+        return Occurrences(corpus, links, boxes, counts)

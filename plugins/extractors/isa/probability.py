@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from typing import Literal
 
 import attrs
@@ -23,10 +22,12 @@ from phraseloom.api import (
     Records,
     Training,
     Workers,
+    gather,
     kernel,
 )
 from phraseloom.plugins.extractors.isa.association import Associating
 from phraseloom.plugins.extractors.meetings import Grids, PairValues, cell, grid_of, grid_shards
+from phraseloom.plugins.extractors.tiles import of_shard
 from phraseloom.plugins.features.phrase_probability import DIRECTIONS
 
 FLOOR = 1e-7
@@ -63,7 +64,7 @@ class IsaProbability(Associating, Feature):
         parts = phrases.map(
             lambda _, piece: over_vocabulary(association, (source, target), piece), workers, _LABEL
         )
-        return np.concatenate(list(parts))
+        return gather(parts)
 
     def _over_occurrences(self, association: PairValues, phrases: Phrases, workers: Workers) -> Array:
         """The mean of each row's probabilities in context, by the counts of its occurrences."""
@@ -77,16 +78,10 @@ class IsaProbability(Associating, Feature):
         return np.array(np.log(means).T, np.float32)
 
     def _in_context(self, association: PairValues, found: Occurrences, workers: Workers) -> Array:
-        logs, sentences = np.empty((len(found.boxes), 2), np.float32), found.boxes["sentence"]
+        def convert(shard: range) -> Array:
+            return in_context(self.grids(association, found.corpus.take(shard)), of_shard(found.boxes, shard))
 
-        def convert(shard: range) -> None:
-            places = slice(bisect_left(sentences, shard.start), bisect_left(sentences, shard.stop))
-            boxes = found.boxes[places].copy()
-            boxes["sentence"] -= shard.start
-            logs[places] = in_context(self.grids(association, found.corpus.take(shard)), boxes)
-
-        workers.run(convert, grid_shards(found.corpus), _LABEL)
-        return logs
+        return gather(workers.map(convert, grid_shards(found.corpus), _LABEL))
 
 
 def over_vocabulary(association: PairValues, totals: tuple[Array, Array], table: PhraseTable) -> Array:

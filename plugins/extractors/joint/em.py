@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from phraseloom.api import BOX, Array, Corpus, Links, Ragged, Workers
-from phraseloom.plugins.aligners.lexicon import Counts, add_counts, count_links
+from phraseloom.plugins.aligners.lexicon import Counts, CountSum, add_counts, count_links
 from phraseloom.plugins.association import log_likelihood_ratio
 from phraseloom.plugins.extractors.joint.candidates import NONE, Candidates
 from phraseloom.plugins.extractors.joint.climbing import Expected, expect
@@ -58,7 +59,7 @@ class Em:
             some = corpus.take(shard)
             return count_links(some, block_links(_seeds(association.grids(some)), len(some)))
 
-        words = add_counts(list(self.workers.map(link, grid_shards(corpus), "Linking words")))
+        words = add_counts(self.workers.spread(link, grid_shards(corpus), "Linking words"))
         shapes = 1 + expected_shapes(corpus.source.lengths, corpus.target.lengths, self.source.max_length)
         jumps = 1 / (1 + np.abs(np.arange(-REACH, REACH + 1))) ** 2
         none = PairValues(Ragged.from_rows([]), np.empty(0, np.float32))
@@ -74,16 +75,19 @@ class Em:
 
     def improve(self, model: Model, label: str) -> Model:
         """One round: the E step on every shard, and the M step."""
-        parts = self.workers.map(lambda shard: self._count(model, shard), grid_shards(self.corpus), label)
-        words, concepts, shapes, jumps = zip(*parts)
-        total = np.sum(shapes)
-        seen = PairValues.of(add_counts(concepts))
+        words, concepts, shapes, jumps = CountSum(), CountSum(), [], []
+        for part in self.workers.spread(partial(self._count, model), grid_shards(self.corpus), label):
+            words.add(part.words)
+            concepts.add(part.concepts)
+            shapes.append(part.shapes)
+            jumps.append(part.jumps)
+        total, seen = np.sum(shapes), PairValues.of(concepts.result())
         kept = (seen.values.astype(np.float64) - _DISCOUNT).clip(0)
         odds = np.log(kept.clip(1e-300) / total)
         odds += self.source.surprisals[seen.targets.owners] + self.target.surprisals[seen.targets.values]
         novel = np.sum(shapes, axis=0) + np.exp(model.shapes)  # so that none is 0
         return Model(
-            *self._words(add_counts(words)),
+            *self._words(words.result()),
             concepts=PairValues(seen.targets, odds.astype(np.float32)).keep(odds > 0),
             shapes=np.log(novel / novel.sum() * (1 - kept.sum() / total)),
             jumps=jump_distribution(np.sum(jumps, axis=0)),

@@ -7,7 +7,7 @@ from functools import partial
 import attrs
 import numpy as np
 
-from phraseloom.api import BOX, Array, Corpus, Extractor, Links, Occurrences, Ragged, Training
+from phraseloom.api import BOX, Array, Corpus, Extractor, Links, Occurrences, Ragged, Training, gather
 from phraseloom.plugins.extractors.blocks import Linked, length_option
 from phraseloom.plugins.extractors.joint.candidates import Candidates
 from phraseloom.plugins.extractors.joint.climbing import Expected
@@ -57,13 +57,10 @@ class JointPhrases(Extractor):
             some, (expected, links) = corpus.take(shard), em.align(model, shard)
             boxes, counts = self._pairs(some, expected, links)
             boxes["sentence"] += shard.start
-            return boxes, counts, links, count_jumps(expected.best, some)
+            return boxes, counts, links, count_jumps(expected.best, some)[None]
 
-        boxes, counts, links, jumps = zip(*workers.map(find, grid_shards(corpus), "Counting concepts"))
-        learned = {"jumps": jump_distribution(np.sum(jumps, axis=0))}
-        return Occurrences(
-            corpus, Links.concatenate(links), np.concatenate(boxes), np.concatenate(counts), learned
-        )
+        boxes, counts, links, jumps = gather(workers.spread(find, grid_shards(corpus), "Counting concepts"))
+        return Occurrences(corpus, links, boxes, counts, {"jumps": jump_distribution(jumps.sum(axis=0))})
 
     def _pairs(self, corpus: Corpus, expected: Expected, links: Links) -> tuple[Array, Array]:
         """The boxes of a shard, and their counts."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,11 +27,6 @@ class Tally(NamedTuple):
     connected: Array  # how much of the count is for fragments of the target tree
     surroundings: Array  # the union of the bits from `surroundings`
     parts: Ragged  # STORED_PART, in the order of the target
-
-    @classmethod
-    def concatenate(cls, tallies: Sequence[Tally]) -> Tally:
-        *columns, parts = zip(*tallies)
-        return cls._make([*map(np.concatenate, columns), Ragged.concatenate(parts)])
 
     def summed(self) -> Tally:
         """Each example once, with the parts of its first occurrence."""

@@ -21,6 +21,7 @@ from phraseloom.api import (
     Ragged,
     Text,
     Training,
+    gather,
     number_keys,
     shards,
 )
@@ -71,17 +72,19 @@ class TreeExamples(Extractor):
             return found
 
         weights, squares = np.zeros((2, order.SIZE), np.float32)
-        tallies, boxes = [], []
-        for found in training.workers.map(harvest, shards(corpus.source.lengths, 1 << 13), "Cutting trees"):
+
+        def learn_order(found: _Harvest) -> tuple[Tally, Array]:
             order.learn(found.clues, found.is_swapped, weights, squares)
-            tallies.append(found.tally)
-            boxes.append(found.boxes)
-        learned = Tally.concatenate(tallies).summed().stored(self.limit) | {
+            return found.tally, found.boxes
+
+        parts = training.workers.spread(harvest, shards(corpus.source.lengths, 1 << 13), "Cutting trees")
+        tally, boxes = gather(map(learn_order, parts))
+        learned = tally.summed().stored(self.limit) | {
             "order": weights,
             "lemmas": lemmas.learn(corpus, links),
             "max_length": self.max_length,
         }
-        return Occurrences(corpus, links, np.concatenate(boxes), learned=learned)
+        return Occurrences(corpus, links, boxes, learned=learned)
 
     def weights(self) -> dict[str, float]:
         return dict(lemmas.WEIGHTS)
