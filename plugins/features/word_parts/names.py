@@ -14,8 +14,8 @@ from phraseloom.plugins.features.ngrams.sequences import train_cells
 
 _RARE = 2
 _ORDER = 4
-_DOUBT = np.log(0.25)
-"""The log odds from which a word is left alone as a name."""
+_DOUBT = np.log(0.01)
+"""The log odds from which a word is left alone. Translating a name does more harm than copying a word."""
 _FEWEST_NAMES = 20
 """Fewer teach nothing of how names are spelt."""
 
