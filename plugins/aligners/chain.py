@@ -12,9 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Int, kernel
+from phraseloom.api import Array, InputError, Int, kernel
 from phraseloom.plugins.aligners.jumps import BOUNDARY, CENTRE, DISTANCES, FIRST_NEAR, NEAR
 from phraseloom.plugins.aligners.lanes import LANES, Lanes, load, plus, spread, store, times, total
+
+LONGEST = 2000
+"""The most words on a side. Time grows with the cube of that number."""
 
 
 class Chain(NamedTuple):
@@ -44,8 +47,17 @@ _EXTRA = _LANDING + NEAR  # [near jump][from]: the part of the counts that gains
 _VECTORS = _EXTRA + NEAR
 
 
+def check_length(longest: int) -> None:
+    if longest > LONGEST:
+        raise InputError(
+            f"A pair has {longest:,} words on a side, and this aligner takes at most {LONGEST:,}. "
+            f"Leave such pairs out with --max-length {LONGEST}."
+        )
+
+
 def make_chains(longest: int) -> tuple[Chain, Chain]:
     """A chain for each direction of pairs with up to `longest` words a side. Rows start on cache lines."""
+    check_length(longest)
     side = (longest + 1) // LANES * LANES + LANES
     size = 2 * (len(Chain._fields) - 1) * side * side
     room = np.zeros(size + LANES, np.float32)

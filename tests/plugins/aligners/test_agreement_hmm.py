@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phraseloom.api import Corpus, Links, Text, Training, Workers
+from phraseloom import Pipeline, WordAligner
+from phraseloom.api import Corpus, Links, PhraseloomError, Text, Training, Workers
 from phraseloom.plugins.aligners import em
 from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
 from phraseloom.plugins.aligners.forms import Language
@@ -150,3 +151,9 @@ def test_error_rate_from_the_gold_sentences_alone(name, most):
         hits += sum(2 * (f"{i}-{j}" in gold) or f"{i}?{j}" in gold for i, j in links)
         size += len(links) + line.count("-")
     assert 100 * (1 - hits / size) <= most
+
+
+def test_a_pair_too_long_to_align_is_refused_at_once():
+    corpus = Corpus.from_pairs([("a " * 2001, "b " * 2001)])
+    with pytest.raises(PhraseloomError, match=r"2,001 words on a side.*--max-length 2000"):
+        WordAligner.train(corpus, Pipeline(["agreement-hmm"], max_length=5000))
