@@ -22,7 +22,9 @@ from phraseloom.api import (
     Records,
     Text,
     Training,
+    counted,
     lengths_of,
+    notice,
     read_lines,
     read_pairs,
 )
@@ -40,6 +42,8 @@ _LONGEST = 4
 """The most words in a term or a gloss."""
 _STEM = 5
 """How many letters of a word stand for it, in a match with part of a gloss."""
+_TRIED = 1000
+"""The most pairs on which a dictionary is tried both ways round."""
 _LOOSE, _PARTIAL = 0.8, 0.5
 _MARKS = str.maketrans("。、「」『』・“”‘’–—〜〔〕【】", '.,"""",""\'\'---[][]')
 
@@ -70,7 +74,9 @@ class DictionaryMatch(CandidateFinder):
     reverse: bool = False
 
     def train(self, training: Training) -> Learned:
-        return training.cached(self._index, self)
+        learned = training.cached(self._index, self.unreversed())
+        self._check_fit(learned, training.corpus)
+        return learned
 
     def find(self, learned: Learned, corpus: Corpus) -> Records:
         corpus = corpus.swapped() if self.reverse else corpus
@@ -80,6 +86,26 @@ class DictionaryMatch(CandidateFinder):
         )
         found = matching(corpus, Translations(**learned).translate(source), target)
         return swapped(found) if self.reverse else found
+
+    def unreversed(self) -> DictionaryMatch:
+        """What an index depends on: both directions share one."""
+        return attrs.evolve(self, reverse=False)
+
+    def _check_fit(self, learned: Learned, corpus: Corpus) -> None:
+        """Give a notice if the dictionary seems to be the wrong way round, or to be of no use."""
+        tried = corpus.take(np.arange(0, len(corpus), len(corpus) // (_TRIED + 1) + 1))
+        as_given, other_way = (len(self.find(learned, pairs)) for pairs in (tried, tried.swapped()))
+        where = f"in {counted(len(tried), 'pair')} of the corpus"
+        if other_way > 2 * as_given:
+            notice(
+                f"{self.path} matches {counted(as_given, 'time')} {where}, but {other_way:,} the other way "
+                f"round. Set dictionary-match.reverse={str(not self.reverse).lower()}."
+            )
+        elif not as_given:
+            notice(
+                f"No entry of {self.path} was found {where}. Check its languages, and "
+                f"dictionary-match.encoding, which is {self.encoding}."
+            )
 
     def _index(self) -> Learned:
         entries = list(self.entries())
@@ -93,7 +119,8 @@ class DictionaryMatch(CandidateFinder):
         try:
             lines = list(read_lines(self.path, self.encoding))
         except InputError as error:
-            raise InputError(str(error).replace("--encoding ", "dictionary-match.encoding=")) from None
+            advice = "dictionary-match.encoding=euc-jp for EDICT, or "
+            raise InputError(str(error).replace("--encoding ", advice)) from None
         first = next(filter(None, map(str.strip, lines)), "")
         if "\t" in first or not _EDICT.fullmatch(first):
             yield from (_Entry(term, "", [gloss]) for term, gloss in read_pairs(self.path, self.encoding))
@@ -122,7 +149,9 @@ class FlexibleMatch(CandidateFinder):
 
     def train(self, training: Training) -> Learned:
         dictionaries = training.plugins_of(DictionaryMatch)
-        return training.cached(lambda: self._index(dictionaries), self, *dictionaries)
+        files = [dictionary.unreversed() for dictionary in dictionaries]
+        index = training.cached(lambda: self._index(files), self, *files)
+        return index | {"reverse": any(dictionary.reverse for dictionary in dictionaries)}
 
     def find(self, learned: Learned, corpus: Corpus) -> Records:
         corpus = corpus.swapped() if learned["reverse"] else corpus
@@ -164,7 +193,6 @@ class FlexibleMatch(CandidateFinder):
             "stems": Translations.of(
                 terms[stems.ids.owners][order], stem_keys[order], shares[order]
             )._asdict(),
-            "reverse": any(dictionary.reverse for dictionary in dictionaries),
         }
 
 

@@ -1,6 +1,7 @@
 from decimal import Decimal
 from itertools import product
 
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from phraseloom.api import Corpus, InputError, PipelineError, Text, Training, Workers
+from phraseloom.cache import StageCache
 from phraseloom.plugins.aligners.structural.cooccurrence import SubstringCooccurrence, phi_squared
 from phraseloom.plugins.aligners.structural.dictionary import DictionaryMatch, FlexibleMatch
 from phraseloom.plugins.aligners.structural.numerals import NumeralMatch, value_of
@@ -71,13 +73,38 @@ def test_a_dictionary_is_matched_by_lemma_and_either_way_round(tmp_path):
 
 
 def test_a_dictionary_that_cannot_be_read_says_why(edict, tmp_path):
-    with pytest.raises(InputError, match=r"edict, line 1: not utf-8.*dictionary-match\.encoding"):
+    with pytest.raises(InputError, match=r"edict, line 1: not utf-8.*dictionary-match\.encoding=euc-jp"):
         found(DictionaryMatch(path=edict.path), "a", "b")
     edict.path.write_text(EDICT + "stray words\n", "euc-jp")
     with pytest.raises(InputError, match="edict, line 6: expected EDICT"):
         found(edict, "a", "b")
     with pytest.raises(PipelineError, match=r"dictionary-match\.path"):
         found(DictionaryMatch(), "a", "b")
+
+
+@pytest.mark.parametrize(
+    ("pair", "options", "advice"),
+    [
+        (("行く", "go"), {}, None),
+        (("go", "行く"), {"reverse": True}, None),
+        (("go", "行く"), {}, "Set dictionary-match.reverse=true"),
+        (("行く", "go"), {"reverse": True}, "Set dictionary-match.reverse=false"),
+        (("行く", "go"), {"encoding": "latin-1"}, "dictionary-match.encoding, which is latin-1"),
+    ],
+)
+def test_a_dictionary_that_does_not_fit_the_corpus_gets_a_notice(edict, caplog, pair, options, advice):
+    found(attrs.evolve(edict, **options), *pair)
+    assert advice in caplog.text if advice else not caplog.text
+
+
+def test_turning_a_dictionary_round_reuses_its_indexes(edict, tmp_path):
+    cache = StageCache(folder=tmp_path / "stages")
+    for reverse, pair in (False, parsed(("行く", "go"))), (True, parsed(("go", "行く"))):
+        dictionary = attrs.evolve(edict, reverse=reverse)
+        for finder in dictionary, FlexibleMatch():
+            learned = finder.train(Training(pair, plugins=[dictionary], cache=cache))
+            assert len(finder.find(learned, pair)) == 1
+        assert len(list(cache.folder.iterdir())) == 2
 
 
 def test_flexible_matching_finds_variants_readings_synonyms_and_parts(edict, tmp_path):
