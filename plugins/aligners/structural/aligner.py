@@ -28,12 +28,14 @@ from phraseloom.api import (
     Records,
     Symmetriser,
     Training,
+    Trees,
+    gather,
     shards,
 )
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
-from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, read_table, untyped
+from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, table_for, untyped
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.linking import link_words
 from phraseloom.plugins.aligners.structural.selection import ACCEPTED, Judge, select
@@ -65,6 +67,7 @@ class Structural(Aligner):
     far: The distance at which the fixed function sees no nearness: by default 18, or 4 without types.
     dependency_types: Whether an edge's length depends on its relation, or is 1.
     source_distances: The table of those lengths and of function words: a built-in one, or a TOML file.
+        `auto` is japanese if most sentences have kana, and english if not.
     target_distances: The same for the target.
     confidence_weight: What the finders' confidence counts for beside consistency. At 0 it only breaks ties.
     links: Link word to word, or every word of each correspondence's phrases to every other.
@@ -77,8 +80,8 @@ class Structural(Aligner):
     consistency: Literal["baseline", "fixed", "learned"] = "learned"
     far: int | None = attrs.field(default=None, validator=optional([ge(2), le(FARTHEST)]))
     dependency_types: bool = True
-    source_distances: Literal["japanese", "english"] | Path = "japanese"
-    target_distances: Literal["japanese", "english"] | Path = "english"
+    source_distances: Literal["auto", "japanese", "english"] | Path = "auto"
+    target_distances: Literal["auto", "japanese", "english"] | Path = "auto"
     confidence_weight: float = attrs.field(default=3.0, validator=[ge(0), le(1e6)])
     links: Literal["words", "phrases"] = "words"
     keep: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
@@ -87,9 +90,10 @@ class Structural(Aligner):
         corpus, workers = training.corpus, training.workers
         _check_dependencies(corpus)
         fixed = consistency.fixed(self.far or (18 if self.dependency_types else 4))
+        source, target = trees_of(corpus)
         learned: Learned = {
-            "source": self._table(self.source_distances),
-            "target": self._table(self.target_distances),
+            "source": self._table(source, self.source_distances, "source"),
+            "target": self._table(target, self.target_distances, "target"),
             "consistency": consistency.closeness() if self.consistency == "baseline" else fixed,
             "finders": [finder.train(training) for finder in training.plugins_of(CandidateFinder)],
         }
@@ -105,8 +109,7 @@ class Structural(Aligner):
             sample = dict(zip(sampled, workers.map(survey, sampled, "Learning consistency"), strict=True))
             observed, expected = np.sum(list(workers.map(partial(self._count, learned), sample.values())), 0)
             learned["consistency"] = consistency.estimated(observed, expected, prior=fixed)
-        parts = workers.map(lambda rows: self._link(learned, survey(rows)), cuts, "Linking words")
-        alignment = Alignment.concatenate(list(parts))
+        alignment = gather(workers.map(lambda rows: self._link(learned, survey(rows)), cuts, "Linking words"))
         learned["lexicon"] = Lexicon.from_counts(count_links(corpus, alignment.candidates))._asdict()
         return learned, alignment
 
@@ -146,8 +149,8 @@ class Structural(Aligner):
         scores += best / np.diff(survey.source.offsets + survey.target.offsets)
         return Alignment(forward, reverse, links, scores.astype(np.float32))
 
-    def _table(self, name: str | Path) -> Learned:
-        table = read_table(name)
+    def _table(self, trees: Trees, name: str | Path, side: str) -> Learned:
+        table = table_for(trees, name, side)
         return table if self.dependency_types else untyped(table)
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, InputError, Int, Learned, Text, Trees, kernel, read_toml, suggest
+from phraseloom.api import Array, InputError, Int, Learned, Text, Trees, kernel, notice, read_toml, suggest
 
 FARTHEST = 24
 """Distances stop growing here."""
+_KANA = re.compile("[ぁ-ヺ]")
 
 
 class Role(IntEnum):
@@ -41,6 +43,21 @@ def read_table(name: str | Path) -> Learned:
             raise InputError(f"{path}: there is no role '{role}'. {suggest(role, roles)}")
         if type(labels) is not list or not all(type(label) is str for label in labels):
             raise InputError(f"{path}: roles.{role} must be a list of labels in quotes.")
+    return table
+
+
+def table_for(trees: Trees, name: str | Path, side: str) -> Learned:
+    """The table that an option names for one side, with a notice if a built-in one has other labels."""
+    if name == "auto":
+        name = "japanese" if np.mean(trees.words.count(_KANA.search) > 0) > 0.5 else "english"
+    table = read_table(name)
+    listed = [*table["weights"], *(label for labels in table["roles"].values() for label in labels)]
+    is_listed = _look_up(trees.relations, dict.fromkeys(listed, 1))[trees.heads.values >= 0] > 0
+    if isinstance(name, str) and 4 * is_listed.sum() < len(is_listed):
+        notice(
+            f"The table '{name}' lists only {is_listed.mean():.0%} of the {side} trees' relations, so most "
+            f"edges get one length. Give structural.{side}_distances a table with your parser's labels."
+        )
     return table
 
 

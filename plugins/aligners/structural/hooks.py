@@ -9,7 +9,7 @@ import numpy as np
 
 from phraseloom.api import Corpus, Learned, Plugin, Records, Training, Trees, hookspec
 
-CANDIDATES = "candidate correspondences"
+CANDIDATES = "a candidate finder (such as dictionary-match)"
 
 MATCH = np.dtype(
     [

@@ -111,6 +111,26 @@ def test_edges_are_weighed_by_relation_and_marker():
     assert clear.nodes()[1] == clear.nodes()[2] != clear.nodes()[0]
 
 
+@pytest.mark.parametrize(
+    ("pair", "tables"),
+    [
+        (POSTER, ["japanese", "english"]),
+        (POSTER[::-1], ["english", "japanese"]),
+        (("das/2/det Haus", "the/2/det house"), ["english", "english"]),
+    ],
+)
+def test_each_side_gets_the_table_of_its_script(pair, tables, caplog):
+    learned = train(parsed(pair), Pipeline([SameInitial, Structural])).learned
+    assert [learned["source"], learned["target"]] == list(map(read_table, tables))
+    assert not caplog.text
+
+
+def test_relations_of_another_scheme_get_a_notice(caplog):
+    train(parsed(("the/2/det house", "das/2/nk Haus")), Pipeline([SameInitial, Structural]))
+    assert "0% of the target trees' relations" in caplog.text
+    assert "source" not in caplog.text
+
+
 def test_the_learned_function_follows_the_corpus():
     """Here the words beside each other in one language are two steps apart in the other."""
     source = "a b/1/obl c/2/obl d/3/obl e/4/obl"
@@ -202,7 +222,7 @@ def test_refusals(pipeline, tmp_path):
     corpus = parsed(("a", "a"))
     with pytest.raises(PipelineError, match=r"SameInitial\.find gave .* outside its pair"):
         train(corpus, Pipeline([SameInitial(shift=1), Structural]))
-    with pytest.raises(PipelineError, match="needs candidate"):
+    with pytest.raises(PipelineError, match=r"needs a candidate finder \(such as dictionary-match"):
         train(corpus, Pipeline([Structural]))
     with pytest.raises(InputError, match="target trees have only constituents"):
         train(
