@@ -25,6 +25,7 @@ _GROWTH = 1 / 8
 _POLL = 0.004
 
 _budgets: list[int] = []
+_stored: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _streamed: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _lock = threading.Lock()
 
@@ -43,14 +44,15 @@ def parse_size(size: int | str) -> int:
 
 def budget() -> int:
     """The bytes that the work in hand should stay within: by default 3 GiB, or half the machine's."""
-    return min(_budgets, default=0) or _usual()
+    usual = min(_USUAL, _installed() // 2)
+    return min(min(_budgets, default=usual), _installed())
 
 
 @functools.cache
-def _usual() -> int:
+def _installed() -> int:
     import psutil
 
-    return min(_USUAL, int(psutil.virtual_memory().total) // 2)
+    return int(psutil.virtual_memory().total)
 
 
 @contextmanager
@@ -77,8 +79,19 @@ def mapping_of(array: Array) -> mmap.mmap | None:
     return owner
 
 
+def mark_stored(array: Array) -> None:
+    """Note that an array is from a finished stage or a saved model, and so that nothing will change it."""
+    if (mapping := mapping_of(array)) is not None:
+        _stored.add(mapping)
+
+
+def is_stored(array: Array) -> bool:
+    """Whether `mark_stored` has noted it. Any other mapping may be some plugin's working space."""
+    return mapping_of(array) in _stored
+
+
 def stream(array: Array) -> None:
-    """Let the pages of a mapped array be handed back at any time. Nothing may change it afterwards."""
+    """Let the pages of a mapped array be handed back at any time. A private mapping loses its changes."""
     if (mapping := mapping_of(array)) is not None and hasattr(mmap, "MADV_DONTNEED"):
         with suppress(AttributeError, OSError):  # A huge page would bring in 2 MiB for each entry read.
             mapping.madvise(mmap.MADV_NOHUGEPAGE)

@@ -1,7 +1,7 @@
 """Sending work to other machines: pickles whose large arrays and vocabularies go through a shared folder.
 
-Each is written once under the digest of its content, and mapped by whoever opens the parcel. An answer that
-mentions one refers to it by that name, and so doesn't carry it back.
+Each is written once, known by the digest of its content, and mapped by whoever opens the parcel. An answer
+that mentions one refers to it by its folder, and so doesn't carry it back.
 """
 
 from __future__ import annotations
@@ -54,28 +54,43 @@ class Depot:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._claims: weakref.WeakValueDictionary[str, _Claim] = weakref.WeakValueDictionary()
-        self._last = Parcel(folder, {})
+        self._fixed: dict[int, tuple[Any, _Claim]] = {}  # By identity. These needn't be read again.
+        self._last: Parcel | None = None
 
     def pack(self, value: Any) -> Parcel:
-        parcel, claims = Parcel(self._folder / uuid.uuid4().hex, {}), []
-        # Mapped arrays and vocabularies never change, so those of the last parcel needn't be read again.
-        known = {id(item): name for name, item in self._last.contents.items() if _is_fixed(item)}
+        parcel = Parcel(self._new_path(), {})
+        claims: dict[int, tuple[Any, _Claim]] = {}
 
         def shelve(item: Any) -> str | None:
             if not _is_large(item):
                 return None
-            name = known.get(id(item)) or str(self._folder / _digest(item))
-            claims.append(self._claims.get(name) or _Claim(Path(name), item))
-            self._claims[name], parcel.contents[name] = claims[-1], item
-            return name
+            key = id(item)
+            _, claim = claims[key] = claims.get(key) or self._fixed.get(key) or (item, self._claim(item))
+            parcel.contents[claim.name] = item
+            return claim.name
 
         with parcel.path.open("wb") as file:
-            pickler = cloudpickle.Pickler(file)
+            pickler = _Packer(file)
             pickler.persistent_id = shelve
             pickler.dump(value)
         weakref.finalize(parcel, _discard, parcel.path, claims)
-        self._last = parcel
+        self._last, self._fixed = parcel, {key: kept for key, kept in claims.items() if _is_fixed(kept[0])}
         return parcel
+
+    def _claim(self, item: Any) -> _Claim:
+        digest = _digest(item)
+        claim = self._claims[digest] = self._claims.get(digest) or _Claim(self._new_path(), item)
+        return claim
+
+    def _new_path(self) -> Path:
+        """None is used twice, since a worker may still have mapped what was there and has been removed."""
+        return self._folder / uuid.uuid4().hex
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, item: Any) -> Any:
+        """A worker has a working directory of its own."""
+        return (Path, (str(item.absolute()),)) if isinstance(item, Path) else super().reducer_override(item)
 
 
 @functools.lru_cache(maxsize=2)
@@ -101,11 +116,12 @@ class _Claim:
     """Keeps a thing on the shared disk for as long as it lives."""
 
     def __init__(self, folder: Path, item: Any) -> None:
+        self.name = str(folder)
         write_tree(folder, item)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
 
 
-def _discard(path: Path, claims: list[_Claim]) -> None:
+def _discard(path: Path, claims: dict[int, Any]) -> None:
     path.unlink(missing_ok=True)
     claims.clear()
 
@@ -117,7 +133,7 @@ def _is_large(item: Any) -> bool:
 
 
 def _is_fixed(item: Any) -> bool:
-    return isinstance(item, Vocabulary) or memory.mapping_of(item) is not None
+    return isinstance(item, Vocabulary) or memory.is_stored(item)
 
 
 def _digest(item: Any) -> str:

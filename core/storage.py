@@ -26,6 +26,7 @@ from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError
 from phraseloom.fingerprint import digest, file_digest
 from phraseloom.links import Alignment, Links
+from phraseloom.memory import mark_stored
 from phraseloom.table import Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
 from phraseloom.trees import Trees
@@ -168,6 +169,7 @@ def _read(folder: Path, description: Any) -> Any:
             array = np.load(folder / name, mmap_mode=_MAPPING, allow_pickle=False)
             if not (array.flags.c_contiguous and array.flags.aligned):
                 raise ValueError(f"{name} is not laid out as phraseloom writes arrays")
+            mark_stored(array)
             return np.asarray(array)
         case {"words": words}:
             text = _read(folder, words).tobytes().decode()
