@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from phraseloom.arrays import Array, Ragged, number_keys, offsets_of, runs
+from phraseloom.errors import PipelineError
 from phraseloom.kernel import kernel
 from phraseloom.spools import gather
 from phraseloom.workers import Workers, shards
@@ -53,7 +54,7 @@ class Groups:
     ) -> Groups:
         """Group `size` items. `read` gives the columns of some, of which the first has keys below `bound`.
 
-        With `distinct`, one item of a run stands for all that have its key, which must be of 64 bits.
+        With `distinct`, one item of a run stands for all that have its key.
         """
         part = max(_PART, 16 * math.isqrt(size))
         shift = min(max(bound - 1, 0).bit_length() - (size // part).bit_length(), 63)
@@ -61,8 +62,9 @@ class Groups:
 
         def arrange(run: range) -> _Arranged:
             columns = read(slice(run.start, run.stop))
-            numbers, firsts = number_keys(columns[0]) if distinct else (slice(None), slice(None))
-            keys = columns[0][firsts].astype(np.uint64)
+            keys = _checked(columns, len(run), bound)
+            numbers, firsts = number_keys(keys) if distinct else (slice(None), slice(None))
+            keys = keys[firsts]
             order = Ragged(np.empty(len(keys), np.int32), np.zeros(parts + 2, np.int64))
             _partition(keys, np.uint64(shift), order)
             places = np.empty(len(keys), np.int32)
@@ -96,6 +98,15 @@ class Groups:
             return values.take(places.take(self._arranged.places[run.start : run.stop]), axis=0)
 
         return gather(self._workers.map(restore, range(len(self._runs))))
+
+
+def _checked(columns: Sequence[Array], size: int, bound: int) -> Array:
+    """The keys of a run, as uint64. The kernel trusts them."""
+    if any(len(column) != size for column in columns) or columns[0].dtype.kind not in "iu":
+        raise PipelineError("Groups needs whole numbers for keys, and an entry in each column for each item.")
+    if size and not 0 <= int(columns[0].min()) <= int(columns[0].max()) < bound:
+        raise PipelineError(f"Groups was given a key outside 0 to {bound - 1}.")
+    return np.ascontiguousarray(columns[0], np.uint64)
 
 
 @kernel

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from phraseloom.errors import PipelineError
 from phraseloom.grouping import Groups, join_keys, rank_keys, split_keys
 from phraseloom.workers import Workers
 
@@ -19,6 +20,18 @@ def test_parts_hold_all_of_a_key_in_order_and_values_find_their_way_back(size, h
     assert all(np.array_equal(keys[found], own) and (np.diff(found) > 0).all() for own, found in parts)
     assert distinct or sum(len(own) for own, _ in parts) == size
     assert np.array_equal(groups.restore(np.concatenate([own for own, _ in parts])), keys)
+
+
+def test_narrow_keys_may_be_distinct():
+    keys = np.array([3, 1, 3, 2], np.int32)
+    groups = Groups.of(lambda run: [keys[run]], 4, 4, Workers(1), distinct=True)
+    assert [part.tolist() for part in groups.map(lambda own: own)] == [[3, 1, 2]]
+
+
+@pytest.mark.parametrize("keys", [[0, 4], [-1, 0], [0.5, 1], [1]])
+def test_keys_that_do_not_fit_never_reach_the_kernel(keys):
+    with pytest.raises(PipelineError, match="Groups"):
+        Groups.of(lambda run: [np.array(keys)], 2, 4, Workers(1))
 
 
 @given(st.lists(st.integers(0, 5) | st.integers(0, 2**64 - 1)))
