@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -67,6 +68,7 @@ def value_of(words: Sequence[str]) -> Decimal | None:
     return total + section + (pending or 0)
 
 
+@functools.lru_cache(1 << 16)
 def _pieces(word: str) -> list[str]:
     """The digit runs, units and number words that a word is made of, or none if it has anything else."""
     word = _AFFIX.sub("", unicodedata.normalize("NFKC", word).casefold().translate(_DIGITS))

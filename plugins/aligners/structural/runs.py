@@ -87,7 +87,8 @@ def lengthened(words: Records, text: Text, longest: int) -> Records:
 
 def equal_to(wanted: Array, ascending: Array) -> Ragged:
     """For each wanted key, its places among some sorted ones."""
-    return runs(ascending.searchsorted(wanted), ascending.searchsorted(wanted, "right"))
+    distinct, numbers = np.unique(wanted, return_inverse=True)  # In order, the searches stay in the cache.
+    return runs(ascending.searchsorted(distinct)[numbers], ascending.searchsorted(distinct, "right")[numbers])
 
 
 def matching(corpus: Corpus, source: Records, target: Records) -> Records:
