@@ -45,7 +45,7 @@ class NeuralJoint(Feature):
             raise ValueError(f"'width' must be a multiple of 8, from 8 to 256: {width}")
 
     def weights(self) -> dict[str, float]:
-        return {"joint": 0.3, "jump": 0.2, "precedence": 0.08, "lexical": 0.25, "rare": -0.2}
+        return {"joint": 0.3, "jump": 0.2, "precedence": 0.08, "lexical": 0.3, "rare": -0.3}
 
     def train(self, training: Training) -> Learned:
         random = np.random.default_rng(training.seed)
