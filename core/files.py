@@ -28,7 +28,8 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open,
 _LINE_END = re.compile("\r?\n\ufeff?")
 """Files that were joined with `cat` have a byte order mark at the start of each."""
 _ADVICE = (
-    "Name its encoding (such as --encoding latin-1 or utf-16) or, if it is gzipped, end its name in .gz."
+    "Name its encoding, such as latin-1, euc-jp or utf-16, with --encoding or, for a plugin's file, "
+    "--set PLUGIN.encoding=NAME. If it is gzipped, end its name in .gz."
 )
 
 

@@ -193,6 +193,8 @@ class Pipeline:
                 if need not in provided:
                     flag = f" Give --{need.replace(' ', '-')}." * (need in (SOURCE_TREES, TARGET_TREES))
                     flag += " Give --source-trees, --target-trees or both." * (need == TREES)
+                    if not flag and (others := registry.providers(need)):
+                        flag = f" Add one of these with --with: {', '.join(others)}."
                     raise PipelineError(f"{name} needs {need}, which nothing in the pipeline provides.{flag}")
             for file in files_of(plugin):
                 if not is_file(file):

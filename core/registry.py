@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.metadata
 import inspect
@@ -49,6 +50,16 @@ def describe(name: str) -> dict[str, Any]:
 def load(name: str) -> type[Plugin]:
     """The class of a plugin."""
     return _unpackaged.get(name) or _load_installed(name)
+
+
+def providers(need: str) -> list[str]:
+    """The plugins that provide something, of those that import."""
+    found = []
+    for name in names():
+        with contextlib.suppress(PipelineError):
+            if need in load(name).provides:
+                found.append(name)
+    return found
 
 
 def is_file(member: object) -> bool:

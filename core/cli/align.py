@@ -101,7 +101,8 @@ def align(
     plugins = aligning_part(plugins)
     for name in with_ or ():
         if name not in plugins.plugins and not aligner:  # A model may need a feature's file to load.
-            raise PhraseloomError(f"'{name}' takes no part in alignment.")
+            chosen = "".join(f" by {own}" for own in plugins.of_kind(Aligner))
+            raise PhraseloomError(f"'{name}' takes no part in alignment{chosen}.")
 
     flags.use_resources(context, cluster, memory)
     if aligner and not (html or source_trees or target_trees):

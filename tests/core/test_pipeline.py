@@ -43,6 +43,7 @@ def test_presets_are_complete(name):
         (lambda: DEFAULT.set("lexicalised-reordering", model="hier"), "word or phrase or hierarchical"),
         (lambda: DEFAULT.set("stack", beam=3), "has no plugin 'stack'"),
         (lambda: DEFAULT.remove("agreement-hmm").check(), "consistent-phrases needs word links"),
+        (lambda: DEFAULT.add("joint-distortion").check(), r"with --with: joint-phrases\.$"),
         (lambda: DEFAULT.remove("cube").check(), "no decoder"),
         (lambda: DEFAULT.set("ngram-lm", text="missing.txt").check(), "no file missing.txt"),
         (lambda: Pipeline.from_dict({"plugins": ["cube"], "beam": 3}), r"no setting 'beam'.*under \["),

@@ -30,6 +30,7 @@ from phraseloom.api import (
     Training,
     Trees,
     gather,
+    notice,
     shards,
 )
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
@@ -38,6 +39,7 @@ from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
 from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, table_for, untyped
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.linking import link_words
+from phraseloom.plugins.aligners.structural.posterior import PosteriorMatch
 from phraseloom.plugins.aligners.structural.selection import ACCEPTED, Judge, select
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 
@@ -89,6 +91,11 @@ class Structural(Aligner):
     def train(self, training: Training) -> tuple[Learned, Alignment]:
         corpus, workers = training.corpus, training.workers
         _check_dependencies(corpus)
+        if len(training.priors.counts) and not training.plugins_of(PosteriorMatch):
+            notice(
+                "structural ignores --dictionary and --known-links unless it has posterior-match. "
+                "To look words up, use --with dictionary-match --set dictionary-match.path=FILE."
+            )
         fixed = consistency.fixed(self.far or (18 if self.dependency_types else 4))
         source, target = trees_of(corpus)
         learned: Learned = {
@@ -118,6 +125,7 @@ class Structural(Aligner):
         return learned | {"finders": list(zip(finders, learned["finders"], strict=True))}
 
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
+        _check_dependencies(corpus)
         return self._link(learned, _survey(learned, corpus))
 
     def symmetriser(self) -> Symmetriser:
@@ -156,7 +164,7 @@ class Structural(Aligner):
 
 def _check_dependencies(corpus: Corpus) -> None:
     for side, trees in ("source", corpus.source_trees), ("target", corpus.target_trees):
-        if trees and len(trees.spans.values) and not len(trees.heads.values):
+        if trees and trees.spans.lengths[trees.heads.lengths == 0].any():
             raise InputError(f"structural needs dependencies, but the {side} trees have only constituents.")
 
 

@@ -116,11 +116,7 @@ class DictionaryMatch(CandidateFinder):
     def entries(self) -> Iterator[_Entry]:
         if self.path is None:
             raise PipelineError("dictionary-match needs a dictionary: --set dictionary-match.path=FILE")
-        try:
-            lines = list(read_lines(self.path, self.encoding))
-        except InputError as error:
-            advice = "dictionary-match.encoding=euc-jp for EDICT, or "
-            raise InputError(str(error).replace("--encoding ", advice)) from None
+        lines = list(read_lines(self.path, self.encoding))
         first = next(filter(None, map(str.strip, lines)), "")
         if "\t" in first or not _EDICT.fullmatch(first):
             yield from (_Entry(term, "", [gloss]) for term, gloss in read_pairs(self.path, self.encoding))

@@ -9,7 +9,7 @@ import numpy as np
 
 from phraseloom.api import Corpus, Learned, Plugin, Records, Training, Trees, hookspec
 
-CANDIDATES = "a candidate finder (such as dictionary-match)"
+CANDIDATES = "a candidate finder"
 
 MATCH = np.dtype(
     [

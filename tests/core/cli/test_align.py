@@ -95,6 +95,7 @@ def test_the_page_keeps_text_as_text(folder):
         ("es en --save en", "won't be replaced"),
         ("es en --html en", "won't be replaced"),
         ("es en --with cube", "takes no part"),
+        ("es en --with numeral-match", "takes no part in alignment by agreement-hmm"),
         ("es en --model saved --with ibm1", "only its symmetriser"),
         ("es en --dictionary three", "three, line 1: expected a term, a tab"),
     ],

@@ -73,7 +73,7 @@ def test_a_dictionary_is_matched_by_lemma_and_either_way_round(tmp_path):
 
 
 def test_a_dictionary_that_cannot_be_read_says_why(edict, tmp_path):
-    with pytest.raises(InputError, match=r"edict, line 1: not utf-8.*dictionary-match\.encoding=euc-jp"):
+    with pytest.raises(InputError, match=r"edict, line 1: not utf-8.*euc-jp.*--set PLUGIN\.encoding"):
         found(DictionaryMatch(path=edict.path), "a", "b")
     edict.path.write_text(EDICT + "stray words\n", "euc-jp")
     with pytest.raises(InputError, match="edict, line 6: expected EDICT"):

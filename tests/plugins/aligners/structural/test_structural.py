@@ -131,6 +131,13 @@ def test_relations_of_another_scheme_get_a_notice(caplog):
     assert "source" not in caplog.text
 
 
+@pytest.mark.parametrize("finder", ["flexible-match", "posterior-match"])
+def test_a_prior_that_no_finder_reads_gets_a_notice(finder, caplog):
+    pipeline = Pipeline([finder, "structural"])
+    WordAligner.train(parsed(("a", "b")), pipeline, dictionary=[("a", "b")], jobs=1, cache=False)
+    assert ("ignores --dictionary" in caplog.text) == (finder == "flexible-match")
+
+
 def test_the_learned_function_follows_the_corpus():
     """Here the words beside each other in one language are two steps apart in the other."""
     source = "a b/1/obl c/2/obl d/3/obl e/4/obl"
@@ -222,12 +229,13 @@ def test_refusals(pipeline, tmp_path):
     corpus = parsed(("a", "a"))
     with pytest.raises(PipelineError, match=r"SameInitial\.find gave .* outside its pair"):
         train(corpus, Pipeline([SameInitial(shift=1), Structural]))
-    with pytest.raises(PipelineError, match=r"needs a candidate finder \(such as dictionary-match"):
+    with pytest.raises(PipelineError, match=r"needs a candidate finder.*dictionary-match"):
         train(corpus, Pipeline([Structural]))
+    bracketed = Tree(["a"], ["X"], spans=[(0, 1)], labels=["S"])
     with pytest.raises(InputError, match="target trees have only constituents"):
-        train(
-            corpus.with_trees(target=Trees.of([Tree(["a"], ["X"], spans=[(0, 1)], labels=["S"])])), pipeline
-        )
+        train(corpus.with_trees(target=Trees.of([bracketed])), pipeline)
+    with pytest.raises(InputError, match="source trees have only constituents"):
+        train(corpus, pipeline).align(bracketed, tree("a"))
     for text, cause in [
         ("[weights]\nother = 1", "two tables"),
         ("[weights]\nobj = 1\n[roles]", "weights.other must be"),
