@@ -9,7 +9,6 @@ import attrs
 import numpy as np
 
 from phraseloom.api import (
-    EMPTY_HASH,
     PAIR_SCORES,
     POSITION,
     Aligner,
@@ -17,26 +16,20 @@ from phraseloom.api import (
     Corpus,
     Feature,
     Float,
-    Int,
     Learned,
     Links,
     Occurrences,
     PhraseTable,
     Ragged,
-    Record,
     Training,
-    extend_hash,
     gather,
     kernel,
     prefetch,
     shards,
 )
+from phraseloom.plugins.extractors.word_table import NULL, WordTable, look_up
 from phraseloom.plugins.features.phrase_probability import DIRECTIONS, floored_log
 
-NULL = -1
-"""What an unlinked word is paired with in the lexical tables."""
-
-_ENTRY = np.dtype([("key", np.int64), ("of_source", np.float32), ("of_target", np.float32)])
 _WORD = np.dtype([("given_null", np.float32), ("unseen", np.float32)])
 _SUM = np.dtype([("total", np.float32), ("links", np.float32)])
 
@@ -93,7 +86,7 @@ class _Scorer(NamedTuple):
     source: _Side
     target: _Side
     patterns: Array  # where each pattern's links start
-    entries: Array  # _ENTRY: an open hash table of linked words, with key 0 where it is empty
+    entries: Array  # the linked words, for `look_up`
 
     def score(self, piece: PhraseTable, rows: Array | slice, pattern: Array) -> Array:
         """Both log weights of some rows of a piece of the table, with the given patterns of links."""
@@ -124,9 +117,8 @@ def _learn(linked: Sequence[Training | Occurrences], table: PhraseTable) -> tupl
 
     source_words = words(source, target, of_source, source_totals, target_totals[NULL])
     target_words = words(target, source, of_target, target_totals, source_totals[NULL])
-    entries = np.zeros(1 << (len(counts) * 3 // 2).bit_length(), _ENTRY)
     order = np.argsort(-counts)  # the commonest links get their first choice of slot
-    _enter(source[order], target[order], of_source[order], of_target[order], entries)
+    entries = WordTable(source[order], target[order], of_source[order], of_target[order]).hashed()
     scorer = _Scorer(
         _Side(table.sources.ids, source_words, table.patterns.source),
         _Side(table.targets.ids, target_words, table.patterns.target),
@@ -166,25 +158,6 @@ def _linked_words(text: Ragged, positions: Array, offsets: Array) -> tuple[Array
 
 
 @kernel(inline=True)
-def _find(entries: Array, source: Int, target: Int) -> tuple[Int, Int]:
-    """The key of two words, and the slot where it is or would go."""
-    key = (np.int64(source) + 1) << 32 | (np.int64(target) + 1)
-    mask = np.uint64(len(entries) - 1)
-    slot = extend_hash(EMPTY_HASH, key) & mask
-    while entries[slot].key != key and entries[slot].key != 0:
-        slot = (slot + np.uint64(1)) & mask
-    return key, slot
-
-
-@kernel
-def _enter(source: Array, target: Array, of_source: Array, of_target: Array, entries: Array) -> None:
-    for pair in range(len(source)):
-        key, slot = _find(entries, source[pair], target[pair])
-        entry: Record = entries[slot]
-        entry.key, entry.of_source, entry.of_target = key, of_source[pair], of_target[pair]
-
-
-@kernel(inline=True)
 def _product(side: _Side, words: Array, sums: Array) -> Float:
     """The product of each word's mean probability. Leaves the sums cleared."""
     product = 1.0
@@ -212,7 +185,7 @@ def _weigh(
         for link in range(scorer.patterns[pattern[row]], scorer.patterns[pattern[row] + 1]):
             i, j = np.uint16(scorer.source.positions[link]), np.uint16(scorer.target.positions[link])
             f, e = source_words[i], target_words[j]
-            entry: Record = scorer.entries[_find(scorer.entries, f, e)[1]]
+            entry = look_up(scorer.entries, f, e)
             source_sums[i].total += entry.of_source if entry.key else scorer.target.words[e].unseen
             target_sums[j].total += entry.of_target if entry.key else scorer.source.words[f].unseen
             source_sums[i].links += 1
