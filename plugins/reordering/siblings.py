@@ -27,6 +27,7 @@ from phraseloom.api import (
     runs,
     shards,
 )
+from phraseloom.plugins.reordering.logistic import fit_swaps
 from phraseloom.plugins.reordering.samples import target_ranges
 from phraseloom.plugins.reordering.subtrees import NONE, Forest, has_any, label_hashes, leaf, trees_of
 
@@ -64,7 +65,7 @@ class SiblingOrder(Reordering):
             is_swap, is_monotone = last[right] < first[left], last[left] < first[right]
             is_kept = is_swap != is_monotone  # Both are true of an unlinked child, and neither of a tangle.
             clues = _clues(forest, part, words.take(rows), left[is_kept], right[is_kept])
-            _fit(clues, is_swap[is_kept], odds, squares)
+            fit_swaps(clues, is_swap[is_kept], odds, squares, _RATE)
         return {"odds": odds}
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
@@ -124,19 +125,6 @@ def _hash_clues(
         )
         for clue in range(_CLUES):
             clues[pair, clue] = extend_hash(extend_hash(roles, clue), details[clue]) % np.uint64(_SLOTS)
-
-
-@kernel
-def _fit(clues: Array, is_swap: Array, odds: Array, squares: Array) -> None:
-    """One pass of logistic regression by AdaGrad."""
-    for pair in range(len(clues)):
-        total = 0.0
-        for slot in clues[pair]:
-            total += odds[slot]
-        error = is_swap[pair] - 1 / (1 + np.exp(-total))
-        for slot in clues[pair]:
-            squares[slot] += error * error
-            odds[slot] += _RATE * error / np.sqrt(squares[slot])
 
 
 class _Data(NamedTuple):

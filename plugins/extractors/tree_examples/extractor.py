@@ -71,7 +71,7 @@ class TreeExamples(Extractor):
             found.boxes["sentence"] += shard.start
             return found
 
-        weights, squares = np.zeros((2, order.SIZE), np.float32)
+        weights, squares = order.untrained()
 
         def learn_order(found: _Harvest) -> tuple[Tally, Array]:
             order.learn(found.clues, found.is_swapped, weights, squares)

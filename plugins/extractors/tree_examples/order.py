@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from phraseloom.api import Array, kernel
+from phraseloom.api import Array
 from phraseloom.plugins.extractors.tree_examples.nodes import Nodes, mix
+from phraseloom.plugins.reordering.logistic import fit_swaps
 
-SIZE = 1 << 18
+_SIZE = 1 << 18
 """The number of weights."""
 
-_RATE = 0.15
+_RATE, _DAMPING = 0.15, 0.1
 
 
 def clues(nodes: Nodes, words: Array, left: Array, right: Array) -> Array:
@@ -38,7 +37,7 @@ def clues(nodes: Nodes, words: Array, left: Array, right: Array) -> Array:
         (next_first, next_label),
         (next_top, next_label),
     ]
-    return np.column_stack([mix(kind, *pair) % SIZE for kind, pair in enumerate(pairs)]).astype(np.int32)
+    return np.column_stack([mix(kind, *pair) % _SIZE for kind, pair in enumerate(pairs)]).astype(np.int32)
 
 
 def log_probabilities(weights: Array, found: Array) -> Array:
@@ -48,14 +47,11 @@ def log_probabilities(weights: Array, found: Array) -> Array:
     return logs
 
 
-@kernel
+def untrained() -> tuple[Array, Array]:
+    """Weights and sums of squared gradients, for `learn` to change."""
+    return np.zeros(_SIZE, np.float32), np.full(_SIZE, _DAMPING, np.float32)
+
+
 def learn(found: Array, is_swapped: Array, weights: Array, squares: Array) -> None:
-    """A step of AdaGrad for each join. `squares` sums each weight's squared gradients."""
-    for join in range(len(found)):
-        odds = 0.0
-        for clue in found[join]:
-            odds += weights[clue]
-        error = is_swapped[join] - 1 / (1 + math.exp(-odds))
-        for clue in found[join]:
-            squares[clue] += error * error
-            weights[clue] += _RATE * error / math.sqrt(squares[clue] + 0.1)
+    """A step for each join."""
+    fit_swaps(found, is_swapped, weights, squares, _RATE)
