@@ -50,6 +50,8 @@ class DictionaryPhrases(Extractor):
         if not fits.all():
             notice(f"Left out {counted(int((~fits).sum()), 'line')} of {self.path} without {limit}.")
         entries, known = entries.take(np.flatnonzero(fits)).compact(), training.corpus
+        if _shared_words(entries.swapped(), known) > 2 * _shared_words(entries, known):
+            notice(f"{self.path} seems to have the target language first. Swap its columns.")
         entries = Corpus(
             entries.source.within(known.source.vocabulary), entries.target.within(known.target.vocabulary)
         )
@@ -57,3 +59,9 @@ class DictionaryPhrases(Extractor):
         boxes["sentence"] = np.arange(len(entries))
         boxes["source_end"], boxes["target_end"] = entries.source.lengths, entries.target.lengths
         return Occurrences(entries, link_entries(entries), boxes, np.full(len(boxes), self.count, np.float32))
+
+
+def _shared_words(entries: Corpus, corpus: Corpus) -> int:
+    """How many of the entries' distinct words a corpus has on the same side."""
+    sides = (entries.source, corpus.source), (entries.target, corpus.target)
+    return sum(int((theirs.vocabulary.find(ours.vocabulary.words) >= 0).sum()) for ours, theirs in sides)

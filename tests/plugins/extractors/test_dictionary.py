@@ -43,6 +43,13 @@ def test_long_entries_are_left_out_with_a_notice(tmp_path, caplog):
     assert "Left out 1 line" in caplog.text
 
 
+def test_a_file_with_the_target_first_gets_a_notice(tmp_path, caplog):
+    train(tmp_path, "maleta\tsuitcase\nzarzamora\tblackberry\n")
+    assert "Swap its columns" not in caplog.text
+    train(tmp_path, "suitcase\tmaleta\nblackberry\tzarzamora\n")
+    assert "Swap its columns" in caplog.text
+
+
 @pytest.mark.parametrize(("entries", "cause"), [("", "has no entry"), ("a\tb\nc d\n", "line 2")])
 def test_a_bad_file_is_refused(tmp_path, entries, cause):
     with pytest.raises(InputError, match=cause):
