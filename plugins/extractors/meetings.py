@@ -37,7 +37,8 @@ class PairValues(NamedTuple):
         """Measure each two words that meet, and drop zeros. A sentence pair counts once, or as its weight."""
         weights = np.ones(len(corpus)) if weights is None else weights
         source, target = workers.map(holders, [corpus.source, corpus.target])
-        source_counts, target_counts, total = source @ weights, target @ weights, float(weights.sum())
+        source_counts, target_counts = np.asarray(source @ weights), np.asarray(target @ weights)
+        total = float(weights.sum())
         source.data = weights.astype(np.float32)[source.indices]
         target = target.T.tocsr()
 
@@ -47,7 +48,7 @@ class PairValues(NamedTuple):
             met.data = measure(met.data.astype(np.float64), firsts, target_counts[met.indices], total)
             return cls.of(met)
 
-        costs = (source != 0) @ np.diff(target.indptr)
+        costs = source.astype(np.bool_) @ np.diff(target.indptr)
         targets, values = zip(*workers.map(count, shards(costs, 2e6), "Pairing words"))
         return cls(Ragged.concatenate(targets), np.concatenate(values))
 
@@ -107,8 +108,8 @@ class Grid(NamedTuple):
     """One of `Grids`."""
 
     cells: Array
-    height: int
-    width: int
+    height: Int
+    width: Int
 
 
 def grid_shards(corpus: Corpus) -> list[range]:

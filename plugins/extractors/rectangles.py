@@ -139,5 +139,4 @@ def _fits(grid: Grid, top: Int, bottom: Int, j: Int, seed: Float, threshold: flo
     for i in range(top, bottom):
         if cell(grid, i, j) / seed < threshold or room.rows[i].bound == _RETIRED:
             return False
-    is_free: bool = room.free[j]
-    return is_free
+    return bool(room.free[j])
