@@ -96,6 +96,7 @@ class Corpus:
     target: Text
     source_trees: Trees | None = None
     target_trees: Trees | None = None
+    is_resplit: bool = False  # whether the source's trees cut its words elsewhere than at whitespace
 
     def __attrs_post_init__(self) -> None:
         check_parallel("The source", len(self.source), "the target", len(self.target))
@@ -157,7 +158,8 @@ class Corpus:
             if given is not None:
                 trees = given if isinstance(given, Trees) else read_trees(given, text.lines(), encoding)
                 changes |= {side: trees.words, f"{side}_trees": trees}
-        return attrs.evolve(self, **changes)
+        is_alike = np.array_equal(self.source.lengths, changes.get("source", self.source).lengths)
+        return attrs.evolve(self, **changes, is_resplit=self.is_resplit or not is_alike)
 
     @property
     def provides(self) -> list[str]:
@@ -168,7 +170,7 @@ class Corpus:
     def take(self, rows: Array | range) -> Corpus:
         """Some of the pairs, with the same vocabularies."""
         source, target = (None if t is None else t.take(rows) for t in (self.source_trees, self.target_trees))
-        return Corpus(self.source.take(rows), self.target.take(rows), source, target)
+        return Corpus(self.source.take(rows), self.target.take(rows), source, target, self.is_resplit)
 
     def compact(self) -> Corpus:
         """The same pairs, numbered as if they had been read by themselves."""

@@ -38,6 +38,7 @@ from phraseloom.spools import arrays_in, gather
 from phraseloom.summary import Stage, Summary
 from phraseloom.table import Occurrences, Phrases
 from phraseloom.training import Training
+from phraseloom.trees import SOURCE_TREES
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, lay_out
 from phraseloom.workers import Workers, shards
 
@@ -57,14 +58,22 @@ def check_inputs(pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, test: C
     """Refuse, before any work, what would fail only after training."""
     pipeline.check(given=corpus.provides)
     for name, part in ("dev", dev), ("test", test):
-        if part and corpus.source_trees and not part.source_trees and not pipeline.of_kind(Parser):
-            raise InputError(
-                f"The corpus has source trees, so the {name} set needs them too (--{name}-trees)."
-            )
+        if part and not part.source_trees and (reason := _why_trees(pipeline, corpus)):
+            raise InputError(f"{reason}, so the {name} set needs them too (--{name}-trees).")
     if dev is not None and not (np.minimum(dev.source.lengths, dev.target.lengths) > 0).any():
         raise InputError("The dev set has no pair to tune on.")
     if pipeline.of_kind(Tuner) and not any(metric.weight for metric in pipeline.metrics().values()):
         raise PipelineError("Tuning needs a metric with a weight above 0.")
+
+
+def _why_trees(pipeline: Pipeline, corpus: Corpus) -> str | None:
+    """Why text to translate must come with trees, if it must."""
+    if pipeline.of_kind(Parser):
+        return None
+    for name, plugin in pipeline.plugins.items():
+        if isinstance(plugin, Feature | Decoder) and SOURCE_TREES in plugin.needs:
+            return f"{name} reads source trees as it translates"
+    return "The corpus's words are split by its source trees" if corpus.is_resplit else None
 
 
 def _hold_out(rows: Array) -> tuple[Array, Array]:
@@ -249,7 +258,8 @@ class Trainer:
             result, cached = self.cache.fetch(key_of(key, name), lambda: work(*arguments))
         self.stages.append(Stage(name, time.perf_counter() - started, cached))
         for _, array in arrays_in(result):
-            memory.stream(array)
+            if memory.is_stored(array):
+                memory.stream(array)
         return result
 
 

@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 
 from phrase_support import consistent_boxes, linked_pairs, pairs_of, parse_links, trained
 from phraseloom import Pipeline
-from phraseloom.api import PAIR_SCORES, Corpus, PipelineError, Training, Tree, Trees, Workers, count_phrases
+from phraseloom.api import (
+    PAIR_SCORES,
+    Corpus,
+    InputError,
+    PipelineError,
+    Training,
+    Tree,
+    Trees,
+    Workers,
+    count_phrases,
+)
 from phraseloom.plugins.extractors.syntactic import SyntacticPhrases
 from phraseloom.plugins.features.phrase_probability import PhraseProbability
 from phraseloom.plugins.features.syntactic_weighting import SyntacticWeighting
@@ -107,6 +117,17 @@ def test_the_value_and_the_remarks_count_the_outputs_syntactic_phrases(tmp_path)
     assert translation.text == "x x"
     assert [share.value for share in translation.shares if share.name == "syntactic"] == [1]
     assert translation.remarks["syntactic-weighting"] == ["a b → x", "1 of 2 phrases are syntactic"]
+
+
+def test_the_dev_set_needs_trees_only_to_be_searched_or_split_by_them():
+    pipeline = Pipeline(["ibm1", "syntactic-phrases", "syntactic-weighting", "cube", "mira"])
+    trees = Trees.of([constituents(["a", "b", "."], (0, 2))])
+    spaced, raw = (Corpus.from_pairs([(line, "x y .")]) for line in ("a b .", "a b."))
+    assert pipeline.train(spaced.with_trees(trees), spaced, jobs=1).summary.dev_scores
+    with pytest.raises(InputError, match="split by its source trees, so the dev set needs them too"):
+        pipeline.train(raw.with_trees(trees).take(range(1)), raw)
+    with pytest.raises(InputError, match="ist-itg reads source trees as it translates"):
+        pipeline.add("ist-itg").train(spaced.with_trees(trees), spaced)
 
 
 @pytest.mark.parametrize("name", ["syntactic-phrases", "syntactic-weighting"])
