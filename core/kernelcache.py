@@ -15,8 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.cpython.hashing  # It defines symbols that machine code may refer to.
 import xxhash
+from numba.core import entrypoints
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from phraseloom.fingerprint import digest
@@ -46,6 +49,12 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         if not Path(self.cache_path).is_relative_to(folder):
             raise OSError("numba chose another folder, whose name doesn't follow the function's callees.")
         self._cache_file = _Files(Path(self.cache_path), self._impl.locator.get_source_stamp())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, and SciPy with it: a third of a short command."""
+        rtsys.initialize(context)
+        entrypoints.init_all()
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):

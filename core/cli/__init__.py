@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -65,6 +67,7 @@ class _Notices(logging.Handler):
 @plain_endings()
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and workers need the cores.
+    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes a fifth of a second.
     log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     for command in _BUILT_IN:

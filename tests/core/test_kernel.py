@@ -34,6 +34,16 @@ def test_kernels_are_cached_until_a_callee_in_another_file_changes(tmp_path):
     assert run(tmp_path, tmp_path / "caller.py" / "not-writable") == (2, True)
 
 
+def test_a_cached_kernel_runs_without_the_imports_that_compiling_needs(tmp_path):
+    (tmp_path / "caller.py").write_text(
+        "import sys, numpy as np\nfrom phraseloom.api import kernel\n"
+        "@kernel(allocates=True)\ndef f(word): return len(np.empty(3)) + (hash(word) == hash(word + ''))\n"
+        "def g(): return f('a') * 10 + ('numba.np.arraymath' in sys.modules)\n"
+    )
+    assert run(tmp_path, tmp_path / "cache") == (41, True)
+    assert run(tmp_path, tmp_path / "cache") == (40, False)
+
+
 def half(number):
     return number / 2
 
