@@ -66,19 +66,31 @@ class Binding:
             raise PipelineError(explain(self.name, step, self.steps.data, error)) from error
 
     @functools.cached_property
-    def _frame(self) -> tuple[Any, Array]:
+    def _frame(self) -> tuple[_Layout, Array]:
         frame = (self.steps.data, self.scene)
         layout = _layout(frame)
-        size, store = _storer(layout)
-        memory = np.empty(size // 8 + 1, np.int64)
-        store(memory, frame)
+        memory = np.empty(layout.size // 8 + 1, np.int64)
+        layout.store(memory, frame)
         return layout, memory
 
 
-def _layout(frame: Any) -> Any:
-    """`numba.typeof`, which is too slow to call for every batch."""
+class _Layout:
+    """What is compiled for one type of frame. numba's types are too slow to find or hash for every batch."""
+
+    def __init__(self, kind: Any) -> None:
+        store = _compile(FunctionType(_store_frame.__code__, globals()), types.void(types.int64[::1], kind))
+        context = cpu_target.target_context
+        self.kind, self.size = kind, context.get_abi_sizeof(context.get_data_type(kind))
+        self.store: Callable[[Array, Any], None] = store.entry_point
+        self.addresses: dict[tuple[object, bool], int] = {}
+
+
+_layout_of_type = functools.cache(_Layout)
+
+
+def _layout(frame: Any) -> _Layout:
     if (key := _outline(frame)) not in _layouts:
-        _layouts[key] = numba.typeof(frame)
+        _layouts[key] = _layout_of_type(numba.typeof(frame))
     return _layouts[key]
 
 
@@ -88,7 +100,7 @@ def _outline(value: Any) -> object:
     return type(value), isinstance(value, tuple) and tuple(map(_outline, value))
 
 
-_layouts: dict[object, Any] = {}
+_layouts: dict[object, _Layout] = {}
 
 
 # Compiled steps
@@ -110,18 +122,15 @@ def _looking_wrapper(pointer: Any, state: Int) -> Int:
 _step: Any = None  # Each copy of a wrapper has its own.
 
 
-_addresses: dict[tuple[object, bool, Any], int] = {}
-
-
-def _step_address(step: Any, moves: bool, layout: Any) -> int:
+def _step_address(step: Any, moves: bool, layout: _Layout) -> int:
     """A step that is defined afresh for each batch is known by its code, and so is compiled only once."""
     function = getattr(step, "py_func", step)
     if any(isinstance(cell.cell_contents, np.ndarray) for cell in function.__closure__ or ()):
         raise ValueError("it reads an array of the function around it. Pass that as `data`.")
-    key = function_digest(step) if "<locals>" in function.__qualname__ else step, moves, layout
-    if key not in _addresses:
-        _addresses[key] = _wrap(step, moves, layout)
-    return _addresses[key]
+    key = function_digest(step) if "<locals>" in function.__qualname__ else step, moves
+    if key not in layout.addresses:
+        layout.addresses[key] = _wrap(step, moves, layout.kind)
+    return layout.addresses[key]
 
 
 def _wrap(step: Any, moves: bool, layout: Any) -> int:
@@ -144,14 +153,6 @@ def _checked(function: Any, known: dict[Any, Kernel] | None = None) -> Any:
         known[function] = Kernel(copy, {"_nrt": True, "forceinline": True, "boundscheck": True})
         scope |= {name: _checked(scope[name], known) for name in function.__code__.co_names if name in scope}
     return known[function]
-
-
-@functools.cache
-def _storer(layout: Any) -> tuple[int, Callable[[Array, Any], None]]:
-    """The size of a frame, and a function that writes one to memory."""
-    store = _compile(FunctionType(_store_frame.__code__, globals()), types.void(types.int64[::1], layout))
-    context = cpu_target.target_context
-    return context.get_abi_sizeof(context.get_data_type(layout)), store.entry_point
 
 
 def _store_frame(memory: Array, frame: Any) -> None:

@@ -31,6 +31,10 @@ class Vocabulary:
     def __getitem__(self, number: int) -> str:
         return self.words[number]
 
+    def spell(self, numbers: Array) -> list[str]:
+        """The word of each number."""
+        return list(map(self.words.__getitem__, numbers.tolist()))
+
     @cached_property
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, count()))
@@ -55,6 +59,10 @@ class _Extended(Vocabulary):
 
     def __getitem__(self, number: int) -> str:
         return self._base[number] if number < len(self._base) else self._added[number - len(self._base)]
+
+    def spell(self, numbers: Array) -> list[str]:
+        base, added, size = self._base.words, self._added, len(self._base)
+        return [base[number] if number < size else added[number - size] for number in numbers.tolist()]
 
     @cached_property
     def words(self) -> list[str]:  # type: ignore[override]
@@ -120,7 +128,7 @@ class Text:
         return [self.vocabulary[word] for word in self.ids.row(range(len(self))[index]).tolist()]
 
     def __iter__(self) -> Iterator[list[str]]:
-        words = list(map(self.vocabulary.words.__getitem__, self.ids.values.tolist()))
+        words = self.vocabulary.spell(self.ids.values)
         return (words[start:end] for start, end in pairwise(self.ids.offsets.tolist()))
 
     @property
@@ -154,7 +162,7 @@ class Text:
         used = np.flatnonzero(first < size)
         used = used[np.argsort(first[used])]
         first[used] = np.arange(len(used))
-        return self.renumber(first, Vocabulary(map(self.vocabulary.words.__getitem__, used.tolist())))
+        return self.renumber(first, Vocabulary(self.vocabulary.spell(used)))
 
     def within(self, vocabulary: Vocabulary) -> Text:
         """The same sentences numbered as in `vocabulary`. Words that it lacks take the numbers after it."""
@@ -162,7 +170,7 @@ class Text:
         new = np.flatnonzero(numbers < 0)
         if len(new):
             numbers[new] = np.arange(len(new)) + len(vocabulary)
-            vocabulary = _Extended(vocabulary, [self.vocabulary.words[word] for word in new])
+            vocabulary = _Extended(vocabulary, self.vocabulary.spell(new))
         return self.renumber(numbers, vocabulary)
 
     def map_words(self, replace: Callable[[str], Sequence[str]]) -> Text:
