@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +47,26 @@ def _pair(aligned: Aligned, gold: Links | None, row: int) -> dict[str, Any]:
     def scored(links: Links) -> dict[tuple[int, int], float]:
         return dict(zip(links[row], links.scores[links.offsets[row] :][: len(links[row])].tolist()))
 
+    source, target = aligned.corpus.source[row], aligned.corpus.target[row]
+    links, wanted = scored(aligned.links), {} if gold is None else scored(gold)
     return {
         "line": row + 1,
-        "source": aligned.corpus.source[row],
-        "target": aligned.corpus.target[row],
+        "source": source,
+        "target": target,
         "score": aligned.scores[row],
-        "links": scored(aligned.links),
+        "links": links,
         "edges": _block_edges(aligned.links[row]),
-        "gold": {} if gold is None else scored(gold),
+        "gold": wanted,
+        "marked": _marked({*links, *wanted}, len(source), len(target)),
     }
+
+
+def _marked(cells: set[tuple[int, int]], height: int, width: int) -> list[list[tuple[int, int]]]:
+    """For each row, the columns of its cells and then its end, each with the number of blanks before it."""
+    rows = [[-1] for _ in range(height)]
+    for i, j in sorted(cells):
+        rows[i].append(j)
+    return [[(j, j - last - 1) for last, j in pairwise([*row, width])] for row in rows]
 
 
 def _block_edges(links: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
