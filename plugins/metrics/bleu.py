@@ -30,7 +30,11 @@ class Bleu(Metric):
         from sacrebleu.metrics import BLEU
 
         name = self.tokeniser if self.tokeniser != "auto" else "char" if is_tight(text) else "13a"
-        return Text.from_lines(map(BLEU(tokenize=name).tokenizer, text.lines()))
+        split = BLEU(tokenize=name).tokenizer
+        if name != "13a":
+            return Text.from_lines(map(split, text.lines()))
+        text = text.compact()  # Its rules never look past a space, so each distinct word is split once.
+        return text.expand(Text.from_lines(w if w.isalnum() else split(w) for w in text.vocabulary.words))
 
     def statistics(self, outputs: Text, sentences: Array, references: Sequence[Text]) -> Array:
         """The matches of each order, the n-grams of each order, and the nearest reference's length."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import attrs
 import numpy as np
 import regex
@@ -26,4 +28,5 @@ class Characters(Segmenter):
         return Text(units.ids.keep(wanted), units.vocabulary).compact()
 
     def join(self, learned: Learned, text: Text) -> Text:
-        return Text.from_lines("".join(map(unescape, units)) for units in text)
+        spell = functools.cache(unescape)
+        return Text.from_lines("".join(map(spell, units)) for units in text)

@@ -58,6 +58,12 @@ def test_real_text_scores_as_in_sacrebleu(metric, oracle):
     assert score(metric, outputs, references) == pytest.approx(oracle.corpus_score(outputs, references).score)
 
 
+@given(st.lists(st.sampled_from([*"a1 .,-'(é", "&amp;", "<skipped>"]), max_size=20).map("".join))
+def test_13a_splits_words_as_it_does_whole_lines(line):
+    (words,) = Bleu(tokeniser="13a").tokenise(Text.from_lines([line]))
+    assert words == BLEU(tokenize="13a").tokenizer(line).split()
+
+
 @pytest.mark.parametrize("tokeniser", ["13a", "intl", "zh", "char", "none"])
 def test_bleu_tokenises_as_sacrebleu_does(tokeniser):
     outputs = ["“It costs $3.50, they said.” 我喜欢猫。 And so on &amp; on", "1,000-odd cats (big ones) sat."]
