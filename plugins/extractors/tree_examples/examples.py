@@ -39,18 +39,23 @@ class Tally(NamedTuple):
 
     def stored(self, limit: int) -> Learned:
         """The `limit` commonest examples of each pattern, in order of pattern, with their `VALUES`."""
-        forward, backward = (np.log(self.counts / self._totals(side)) for side in (self.pattern, self.target))
+        backward = np.log(self.counts / self._totals(self.target))
         order = np.lexsort((-backward, -self.counts, self.pattern))
         patterns = self.pattern[order]
         order = order[np.arange(len(order)) - np.searchsorted(patterns, patterns) < limit]
-        sizes = Ragged(self.parts.values["width"], self.parts.offsets).sums()
-        values = np.column_stack([forward, backward, 1 / self.counts, sizes**2, self.connected / self.counts])
+        counts, parts = self.counts[order], self.parts.take(order)
+        values = np.empty((len(order), len(VALUES)), np.float32)
+        values[:, 0] = np.log(counts / self._totals(self.pattern)[order])
+        values[:, 1] = backward[order]
+        values[:, 2] = 1 / counts
+        values[:, 3] = np.add.reduceat(parts.values["width"], parts.offsets[:-1]) ** 2
+        values[:, 4] = self.connected[order] / counts
         return {
             "patterns": self.pattern[order],
             "surroundings": self.surroundings[order],
-            "counts": self.counts[order].astype(np.int32),
-            "values": values[order].astype(np.float32),
-            "parts": self.parts.take(order),
+            "counts": counts.astype(np.int32),
+            "values": values,
+            "parts": parts,
         }
 
     def _totals(self, side: Array) -> Array:

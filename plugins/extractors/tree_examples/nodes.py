@@ -80,6 +80,7 @@ class Nodes(NamedTuple):
 
 def named(text: Text) -> Array:
     """For each word, a number that depends only on its spelling."""
+    text = text.compact()
     return np.array([zlib.crc32(word.encode()) for word in text.vocabulary.words], np.int64)[text.ids.values]
 
 
