@@ -7,9 +7,11 @@ thread hands those pages back, which costs nothing if they aren't read again.
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import mmap
 import re
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
@@ -18,11 +20,17 @@ from contextlib import contextmanager, suppress
 from phraseloom.arrays import Array
 from phraseloom.errors import PipelineError
 
+WRITE_SIZE = 1 << 16
+"""Files that will be mapped are written this much at a time. Linux caches and maps them in the same units."""
+
 _LEAST, _USUAL = 1 << 28, 3 << 30
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) *([kmgt])(i?)(b?)")
 _GROWTH = 1 / 8
 """The share of the budget by which the process may grow before pages are handed back."""
 _POLL = 0.004
+
+_trim_heap = getattr(ctypes.CDLL(None) if sys.platform == "linux" else None, "malloc_trim", int)
+"""glibc keeps what shards have freed, unless it is asked for it."""
 
 _budgets: list[int] = []
 _stored: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
@@ -123,3 +131,4 @@ def _hand_back() -> None:
         mappings = list(_streamed)
     for mapping in mappings:
         mapping.madvise(mmap.MADV_DONTNEED)
+    _trim_heap(0)

@@ -13,8 +13,9 @@ import numpy as np
 
 from phraseloom import memory
 from phraseloom.arrays import Array
-from phraseloom.errors import PhraseloomError
+from phraseloom.errors import PhraseloomError, PipelineError
 from phraseloom.places import cache_folder
+from phraseloom.text import Vocabulary
 
 T = TypeVar("T")
 
@@ -27,56 +28,84 @@ def gather(parts: Iterable[T]) -> T:
     """Parts end to end, in little memory however large the whole is. There must be at least one.
 
     A part is an array, or a tuple, `Ragged`, `Links` or the like of them, whose `offsets` are carried on.
+    The first part sets the dtypes. Whatever isn't an array, such as a vocabulary, must be the same in all.
     """
-    spools: list[_Spool] = []
+    columns: list[_Spool | _Constant] | None = None
     for part in parts:
-        columns = arrays_in(part)
-        if not spools:
-            first, spools = part, [_Spool(name, column) for name, column in columns]
-        for spool, (_, column) in zip(spools, columns, strict=True):
-            spool.append(column)
-    return map_arrays(first, lambda *_: spools.pop(0).finish())
+        leaves = _leaves(part)
+        if columns is None:
+            first = part
+            columns = [
+                _Spool(n, leaf) if isinstance(leaf, np.ndarray) else _Constant(leaf) for n, leaf in leaves
+            ]
+        for column, (_, leaf) in zip(columns, leaves, strict=True):
+            column.append(leaf)
+    if columns is None:
+        raise PipelineError("gather needs at least one part.")
+    return _map_leaves(first, lambda *_: columns.pop(0).finish())
 
 
 def spilled(tree: T) -> T:
     """A tree with its large arrays moved to disk, so that they take memory only while they are read."""
 
-    def spill(_: str, array: Array) -> Array:
-        is_large = array.nbytes > memory.budget() * _SHARE and memory.mapping_of(array) is None
-        return gather([array]) if is_large else array
+    def spill(_: str, leaf: Any) -> Any:
+        is_large = isinstance(leaf, np.ndarray) and leaf.nbytes > memory.budget() * _SHARE
+        return gather([leaf]) if is_large and memory.mapping_of(leaf) is None else leaf
 
-    return map_arrays(tree, spill)
+    return _map_leaves(tree, spill)
 
 
 def arrays_in(tree: Any) -> list[tuple[str, Array]]:
     """Each array of a tree, with the name of the field that holds it."""
-    found: list[tuple[str, Array]] = []
+    return [(name, leaf) for name, leaf in _leaves(tree) if isinstance(leaf, np.ndarray)]
 
-    def note(name: str, array: Array) -> Array:
-        found.append((name, array))
-        return array
 
-    map_arrays(tree, note)
+def _leaves(tree: Any) -> list[tuple[str, Any]]:
+    found: list[tuple[str, Any]] = []
+
+    def note(name: str, leaf: Any) -> Any:
+        found.append((name, leaf))
+        return leaf
+
+    _map_leaves(tree, note)
     return found
 
 
-def map_arrays(tree: T, change: Callable[[str, Array], Array], name: str = "") -> T:
-    """The same tuples, lists, dictionaries and attrs classes, with `change(field, array)` for each array."""
+def _map_leaves(tree: T, change: Callable[[str, Any], Any], name: str = "") -> T:
+    """The same tuples, lists, dictionaries and attrs classes, with `change(field, leaf)` for all else."""
     kind: Any = type(tree)
-    changed: Any = tree
-    if isinstance(tree, np.ndarray):
-        changed = change(name, tree)
-    elif isinstance(tree, dict):
-        changed = {key: map_arrays(item, change) for key, item in tree.items()}
+    changed: Any
+    if isinstance(tree, dict):
+        changed = {key: _map_leaves(item, change, key) for key, item in tree.items()}
     elif isinstance(tree, tuple) and hasattr(tree, "_fields"):
-        changed = kind._make(map_arrays(item, change, field) for field, item in zip(tree._fields, tree))
+        changed = kind._make(_map_leaves(item, change, field) for field, item in zip(tree._fields, tree))
     elif isinstance(tree, tuple | list):
-        changed = kind(map_arrays(item, change) for item in tree)
+        changed = kind(_map_leaves(item, change) for item in tree)
     elif attrs.has(kind):
         changed = kind(
-            **{f.alias: map_arrays(getattr(tree, f.name), change, f.name) for f in attrs.fields(kind)}
+            **{f.alias: _map_leaves(getattr(tree, f.name), change, f.name) for f in attrs.fields(kind)}
         )
+    else:
+        changed = change(name, tree)
     return changed  # type: ignore[no-any-return]
+
+
+@attrs.frozen
+class _Constant:
+    """What every part has beside its arrays."""
+
+    _value: Any
+
+    def append(self, value: Any) -> None:
+        if value is not self._value and _content(value) != _content(self._value):
+            raise PipelineError(f"gather joins only arrays, but its parts differ in {type(value).__name__}.")
+
+    def finish(self) -> Any:
+        return self._value
+
+
+def _content(value: Any) -> Any:
+    return value.words if isinstance(value, Vocabulary) else value
 
 
 class _Spool:
@@ -94,8 +123,16 @@ class _Spool:
 
     def append(self, values: Array) -> None:
         if self._end is not None:
-            values, self._end = values[1:] + self._end, self._end + int(values[-1])
-        content = np.ascontiguousarray(values, self._dtype).reshape(-1).view(np.uint8)
+            if values[0]:
+                raise PipelineError(f"gather was given offsets that start at {values[0]}, and not at 0.")
+            values, self._end = values[1:] + np.int64(self._end), self._end + int(values[-1])
+        cast = np.ascontiguousarray(values, self._dtype)
+        if cast.shape[1:] != self._shape or (values.dtype != cast.dtype and (cast != values).any()):
+            raise PipelineError(
+                f"gather can't join {values.dtype}{list(values.shape)} to "
+                f"{self._dtype}{[self._length, *self._shape]}. Give every part the same type."
+            )
+        content = cast.reshape(-1).view(np.uint8)
         if self._filled + len(content) > len(self._buffer):
             self._write(self._buffer[: self._filled], content)
             self._buffer, self._filled = np.empty(0, np.uint8), 0
@@ -120,8 +157,8 @@ class _Spool:
         try:
             self._file = self._file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
             for content in contents:
-                for start in range(0, len(content), _BLOCK):
-                    self._file.write(content[start : start + _BLOCK].data)
+                for start in range(0, len(content), memory.WRITE_SIZE):
+                    self._file.write(content[start : start + memory.WRITE_SIZE].data)
             self._file.flush()
         except OSError as error:
             raise PhraseloomError(

@@ -26,13 +26,12 @@ from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError
 from phraseloom.fingerprint import digest, file_digest
 from phraseloom.links import Alignment, Links
-from phraseloom.memory import mark_stored
+from phraseloom.memory import WRITE_SIZE, mark_stored
 from phraseloom.table import Occurrences, Phrases, PhraseTable
 from phraseloom.text import Text, Vocabulary
 from phraseloom.trees import Trees
 
 INDEX = "index.json"
-_BLOCK = 1 << 22
 _MAPPING: Literal["c"] | None = None if os.name == "nt" else "c"
 """Copy-on-write, because numba would compile every kernel again for read-only arrays. Windows can't replace
 a folder while a file in it is mapped, so there the arrays are read."""
@@ -142,7 +141,7 @@ def _save(path: Path, array: Array) -> str:
     with path.open("wb") as file:
         for block in (
             header.getbuffer(),
-            *(content[at : at + _BLOCK] for at in range(0, len(content), _BLOCK)),
+            *(content[at : at + WRITE_SIZE] for at in range(0, len(content), WRITE_SIZE)),
         ):
             file.write(block)
             hasher.update(block)

@@ -15,6 +15,8 @@ from phraseloom.api import Array, Int, Ragged, Text, kernel, shards
 _SETTLED = 0.002
 """The share of the tokens that may still change class in the last sweep."""
 _SHARD_STEPS = 5e7
+ENOUGH_WORDS = 3_000_000
+"""A text with more is sampled, so that memory stays bounded."""
 _QUICK_SWEEPS = 4
 
 
@@ -74,8 +76,15 @@ def induce_classes(text: Text, count: int = 50, sweeps: int = 20) -> Array:
     return classes[:edge]
 
 
+def even_sample(text: Text, words: int) -> Array | range:
+    """Rows spread evenly over a text that hold about some number of words, or all of them."""
+    count = len(text) * words // max(len(text.ids.values), 1)
+    return range(len(text)) if count >= len(text) else np.arange(count) * len(text) // max(count, 1)
+
+
 def open_classes(text: Text, count: int) -> Array:
     """A quick `induce_classes`, with one more entry for all unknown words: the class of most rare words."""
+    text = text.take(even_sample(text, ENOUGH_WORDS))
     classes, frequencies = induce_classes(text, count, _QUICK_SWEEPS), text.frequencies()
     rarity = np.bincount(classes, (frequencies > 0) / frequencies.clip(min=1) ** 2, minlength=1)
     return np.append(classes, np.int32(rarity.argmax()))

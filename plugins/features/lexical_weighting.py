@@ -139,10 +139,10 @@ def _count_links(linked: Sequence[Training | Occurrences], table: PhraseTable) -
 
     parts = []
     for each in linked:
-        corpus = Corpus(
-            each.corpus.source.within(table.sources.vocabulary),
-            each.corpus.target.within(table.targets.vocabulary),
-        )
+        corpus = each.corpus
+        if isinstance(each, Occurrences):  # It may have added words of its own.
+            sources, targets = table.sources.vocabulary, table.targets.vocabulary
+            corpus = Corpus(corpus.source.within(sources), corpus.target.within(targets))
         parts += [count(corpus.take(s), each.links.take(s)) for s in shards(corpus.source.lengths, 1 << 18)]
     keys, counts = map(np.concatenate, zip(*parts))
     distinct, numbers = np.unique(keys, return_inverse=True)

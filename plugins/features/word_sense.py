@@ -45,7 +45,7 @@ class WordSense(Feature):
         return {f"{part}-{name}": weight for part in self._parts for name, weight in _WEIGHTS[part].items()}
 
     def train(self, training: Training) -> Learned:
-        corpus, links = linked_corpus(training)
+        corpus, links = linked_corpus(training, self.words)
         source, target = corpus.source, corpus.target
         source_classes, target_classes = training.workers.map(
             lambda text: open_classes(text, CLASSES), [source, target]

@@ -62,7 +62,7 @@ class WordOrder(Reordering):
         return {"swapped": 0.15, "kept": 0.3, "inside-phrases": 0.4}
 
     def train(self, training: Training) -> Learned:
-        corpus, links = linked_corpus(training)
+        corpus, links = linked_corpus(training, self.words)
         source = corpus.source
         classes = open_classes(source, CLASSES)
         context, targets = Context.of(source.ids, classes), _mean_targets(source.ids, links)

@@ -21,6 +21,7 @@ from phraseloom.api import (
     Text,
     Training,
     runs,
+    shards,
 )
 from phraseloom.plugins.features.word_parts.names import Names
 from phraseloom.plugins.features.word_parts.splitting import Stems
@@ -94,7 +95,9 @@ class _Translations(NamedTuple):
 
     @classmethod
     def of(cls, table: PhraseTable) -> _Translations:
-        phrases = np.flatnonzero(table.sources.lengths == 1).astype(np.int32)
+        parts = shards(len(table.sources), 1 << 20)
+        alone = [part.start + np.flatnonzero(table.sources.take(part).lengths == 1) for part in parts]
+        phrases = np.concatenate(alone).astype(np.int32)
         rows = runs(
             np.searchsorted(table.source, phrases), np.searchsorted(table.source, phrases, side="right")
         )

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from derivation_support import model_with, random_triples, source_of, translations, values_of
 
+from phrase_support import trained_on
 from phraseloom.api import Text
 from phraseloom.plugins.features.hashed import Context
+from phraseloom.plugins.features.linked import linked_corpus
 from phraseloom.plugins.features.senses import RARE, SENSES, Chooser
 from phraseloom.plugins.features.word_sense import WordSense
 
@@ -85,3 +87,11 @@ def test_the_weights_dont_depend_on_the_number_of_workers(tmp_path):
     assert all(
         np.array_equal(one[part]["weights"], two[part]["weights"]) for part in ("translation", "after")
     )
+
+
+def test_a_large_corpus_is_sampled_with_its_links(monkeypatch):
+    monkeypatch.setattr("phraseloom.plugins.features.linked.ENOUGH_WORDS", 4)
+    training = trained_on(*[(f"a{n} b", "x y", f"0-{n % 2}") for n in range(9)])
+    corpus, links = linked_corpus(training, 6)
+    assert corpus.source.lines() == ["a0 b", "a3 b", "a6 b"]
+    assert [links[row] for row in range(3)] == [[(0, 0)], [(0, 1)], [(0, 0)]]
