@@ -23,6 +23,7 @@ def main() -> None:
         help="a command that takes FOLDER SOURCE TARGET WORK, prints `STEP wall SECONDS` for each step, "
         "and leaves WORK/test.out; a step called decode isn't counted",
     )
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="each trains from the start")
     given, flags = parser.parse_known_args()
     header("task", "system", "BLEU", "chrF", "seconds", "MiB", "seconds to translate the test set")
     for task in given.tasks:
@@ -39,25 +40,16 @@ def main() -> None:
                 )
                 return list(json.loads(scores.output).values())
 
-            run(*PHRASELOOM, "demo", work=work)
-            files = (
-                *(data / f"train.{side}.gz" for side in (source, target)),
-                "--dev",
-                data / f"dev.{source}",
-                data / f"dev.{target}",
-            )
-            trained = run(
-                *PHRASELOOM, "train", *files, "--tokenized", "-o", "model", "--no-cache", *flags, work=work
-            )
-            tested = run(*PHRASELOOM, "translate", "model", data / f"test.{source}", work=work)
-            row(
-                task,
-                "phraseloom",
-                *judge(tested.output),
-                trained.seconds,
-                round(trained.mebibytes),
-                tested.seconds,
-            )
+            train = [data / f"train.{side}.gz" for side in (source, target)]
+            dev = [data / f"dev.{side}" for side in (source, target)]
+            options = "--dev", *dev, "--tokenized", "-o", "model", "--no-cache", *flags
+            if task == given.tasks[0]:  # Compiles the kernels.
+                run(*PHRASELOOM, "train", *dev, *options, work=work)
+            for seed in given.seeds:
+                trained = run(*PHRASELOOM, "train", *train, *options, "--seed", seed, work=work)
+                tested = run(*PHRASELOOM, "translate", "model", data / f"test.{source}", work=work)
+                figures = *judge(tested.output), trained.seconds, round(trained.mebibytes), tested.seconds
+                row(task, f"phraseloom, seed {seed}", *figures)
             if given.peer:
                 peer = run(*shlex.split(given.peer), data, source, target, work / "peer", work=work)
                 steps = {
