@@ -19,7 +19,7 @@ from phraseloom.cache import Key
 from phraseloom.console import log, notice, task
 from phraseloom.errors import PhraseloomError
 from phraseloom.folders import building
-from phraseloom.memory import limit_memory
+from phraseloom.memory import budget, limit_memory
 from phraseloom.scratch import scratch_folder
 from phraseloom.workers import Workers, clusters
 
@@ -76,8 +76,13 @@ class _Work:
         workers = Workers(self.jobs, {name: p for each in pipelines for name, p in each.plugins.items()})
         if workers.cluster is None:
             return (self.cells(system, missing(system)) for system in systems)
-        alone, tasks = attrs.evolve(self, jobs=1), list(enumerate(map(missing, systems)))
-        return workers.spread(lambda job: list(alone.cells(alone.plan.systems[job[0]], job[1])), tasks)
+        alone, memory = attrs.evolve(self, jobs=1), budget()
+
+        def work(job: tuple[int, list[int]]) -> list[Cell | str]:
+            with limit_memory(memory):
+                return list(alone.cells(systems[job[0]], job[1]))
+
+        return workers.spread(work, list(enumerate(map(missing, systems))))
 
     def cells(self, system: System, seeds: Sequence[int]) -> Iterator[Cell | str]:
         """A cell for each seed, until something goes wrong, which is given as its cause."""
