@@ -118,15 +118,6 @@ class Alignment:
     candidates: Links  # every link worth considering, scored by its probability
     scores: Array  # float32[pairs]: higher for pairs that are more likely to be translations
 
-    @classmethod
-    def concatenate(cls, parts: Sequence[Alignment]) -> Alignment:
-        return cls(
-            Links.concatenate([part.forward for part in parts]),
-            Links.concatenate([part.reverse for part in parts]),
-            Links.concatenate([part.candidates for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-        )
-
     def take(self, rows: Array | range) -> Alignment:
         """Some of the pairs."""
         directions = self.forward.take(rows), self.reverse.take(rows)

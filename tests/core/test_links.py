@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phraseloom.links import Alignment, Links
+from phraseloom.spools import gather
 
 rows = st.lists(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 9))).map(sorted), max_size=5)
 
@@ -20,7 +21,7 @@ def test_links_behave_as_lists_of_pairs(first, second):
 
 def test_alignments_are_joined_field_by_field():
     parts = [Alignment(*(Links.from_pairs([[(n, k)]]) for k in range(3)), np.array([n])) for n in range(2)]
-    joined = Alignment.concatenate(parts)
+    joined = gather(parts)
     for k, links in enumerate([joined.forward, joined.reverse, joined.candidates]):
         assert list(links) == [[(0, k)], [(1, k)]]
     assert joined.scores.tolist() == [0, 1]

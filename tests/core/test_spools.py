@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phraseloom import Corpus, Pipeline, limit_memory, memory
-from phraseloom.api import Links, PipelineError, Ragged, gather
+from phraseloom.api import Feature, Links, PipelineError, Ragged, Text, gather
 from phraseloom.cli.demo import phrasebook
 from phraseloom.spools import spilled
 
@@ -32,6 +32,49 @@ def test_gathered_links_equal_those_made_at_once(parts, share):
     assert counts.tolist() == [[7, 7]] * len(whole)
 
 
+def test_offsets_are_carried_on_in_a_dictionary_and_equal_vocabularies_are_one():
+    parts = [Text.from_lines(["a b", "b"]) for _ in range(2)]
+    assert gather(parts).lines() == ["a b", "b"] * 2
+    assert gather(part.ids._asdict() for part in parts)["offsets"].tolist() == [0, 2, 3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ([Text.from_lines(["a"]), Text.from_lines(["b"])], "differ in Vocabulary"),
+        ([(np.ones(1), 1), (np.ones(1), 2)], "differ in int"),
+        ([np.zeros(0, np.int64), np.array([0.5])], r"float64\[1\] to int64\[0\]"),
+        ([np.zeros(1, np.int32), np.array([2**40])], "same type"),
+        ([np.zeros((1, 2)), np.zeros((1, 1)), np.zeros((1, 3))], "same type"),
+        ([Ragged(np.arange(3), np.array([1, 3]))], "start at 1"),
+        ([], "at least one"),
+    ],
+)
+def test_parts_that_cannot_be_joined_are_refused(parts, cause):
+    with pytest.raises(PipelineError, match=cause):
+        gather(parts)
+
+
+def test_a_budget_beyond_the_machine_reserves_nothing_vast():
+    with limit_memory("9999T"):
+        assert gather([np.arange(2)] * 2).tolist() == [0, 1, 0, 1]
+
+
+def test_what_a_plugin_wrote_to_a_mapping_of_its_own_is_not_handed_back(tmp_path):
+    np.save(file := tmp_path / "zeros.npy", np.zeros(10_000))
+
+    class Mapping(Feature):
+        def train(self, training):
+            values = np.load(file, mmap_mode="c")
+            values += 1
+            return {"values": values}
+
+    pipeline = Pipeline.preset().remove("mira").add(Mapping)
+    model = pipeline.train(Corpus.from_pairs([("sí", "yes")]), cache=False)
+    memory._hand_back()
+    assert model.learned["mapping"]["values"].all()
+
+
 def test_only_large_arrays_are_spilled():
     with limit_memory("256MiB"):
         tree = spilled({"large": Ragged(np.arange(10**6), np.array([0, 10**6])), "name": "x"})
@@ -41,10 +84,9 @@ def test_only_large_arrays_are_spilled():
 
 
 def test_a_model_is_the_same_from_disk_and_in_small_pieces(tmp_path, request, monkeypatch):
-    def saved(name):
-        Pipeline.preset().remove("mira").train(Corpus.from_pairs(phrasebook("train")), cache=False).save(
-            folder := tmp_path / name
-        )
+    def saved(name, cache=False):
+        model = Pipeline.preset().remove("mira").train(Corpus.from_pairs(phrasebook("train")), cache=cache)
+        model.save(folder := tmp_path / name)
         return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
 
     whole = saved("whole")
@@ -53,6 +95,8 @@ def test_a_model_is_the_same_from_disk_and_in_small_pieces(tmp_path, request, mo
     monkeypatch.setattr("phraseloom.lookup._PHRASES_PER_SHARD", 300)
     monkeypatch.setattr("phraseloom.grouping._PART", 100)
     assert saved("pieces") == whole
+    monkeypatch.setattr("phraseloom.cache.cache_folder", lambda: tmp_path)
+    assert saved("through the cache", cache=True) == whole
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems may keep the pages")
