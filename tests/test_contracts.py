@@ -28,6 +28,11 @@ def links_as_text():
     return Corpus.from_pairs(zip(lines, lines))
 
 
+def as_finder(**options):
+    """No other aligner would call it."""
+    return options, {"pipeline": Pipeline.preset().add("structural")}
+
+
 # For plugins that need a file, or input of their own: their options, and the arguments of `check`.
 SPECIAL = {
     "given-links": lambda folder: ({"path": written(folder, "0-0\n" * len(samples.corpus()))}, {}),
@@ -41,7 +46,11 @@ SPECIAL = {
     ),
     "spacy": lambda folder: ({"model": blank_spacy(folder)}, {}),
     "dictionary-phrases": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
-    "dictionary-match": lambda folder: ({"path": written(folder, "hotel\tinn\npor favor\tplease\n")}, {}),
+    "dictionary-match": lambda folder: as_finder(path=written(folder, "hotel\tinn\npor favor\tplease\n")),
+    **dict.fromkeys(
+        ["transliteration", "numeral-match", "flexible-match", "substring-cooccurrence", "posterior-match"],
+        lambda folder: as_finder(),
+    ),
     "structural": lambda folder: (
         {"keep": 0.8},
         {"pipeline": Pipeline.preset().add("substring-cooccurrence").add("flexible-match")},

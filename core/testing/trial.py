@@ -16,9 +16,11 @@ from phraseloom.cache import StageCache
 from phraseloom.corpus import Corpus
 from phraseloom.errors import InputError, PhraseloomError
 from phraseloom.hooks import Tuner
+from phraseloom.links import Alignment, Links
 from phraseloom.model import Model
 from phraseloom.pipeline import Pipeline
 from phraseloom.storage import read_tree, write_tree
+from phraseloom.table import Phrases
 from phraseloom.trainer import Trainer
 from phraseloom.training import Training
 from phraseloom.workers import Workers
@@ -119,8 +121,16 @@ class Trial(Generic[P]):
 
     @cached_property
     def model(self) -> Model:
+        """`train(1)`, in which no stage may change the last one's arrays: on disk, changes can be lost."""
+        pipeline = self.pipeline.remove(*self.pipeline.of_kind(Tuner))
+        trainer = Trainer(pipeline, Workers(1), self.seed, StageCache(enabled=False))
         with self.doing("training"):
-            return self.train(1)
+            training, summary, _ = trainer.prepare(self.corpus)
+            training = trainer.align(training)
+            with self.keeping("the corpus or its links", _made(training)):
+                training = trainer.extract(training)
+            with self.keeping("the corpus, its links or the table", _made(training)):
+                return trainer.model(training, summary)
 
     def _write(self, tree: Any) -> Path:
         write_tree(folder := self.folder / uuid.uuid4().hex, tree)
@@ -134,6 +144,15 @@ class Trial(Generic[P]):
         if first != second:
             arrays = sorted(name for name in first.keys() - {"index"} if first[name] != second.get(name))
             self.fail(fault, differing=", ".join(arrays) or "a number or a string")
+
+
+def _made(training: Training) -> list[Any]:
+    """What the stages so far have made."""
+    fields = attrs.astuple(training, recurse=False)
+    return [
+        dict(training.learned),
+        *(f for f in fields if isinstance(f, Corpus | Alignment | Links | Phrases)),
+    ]
 
 
 def close(first: Any, second: Any) -> bool:

@@ -161,6 +161,9 @@ class Unsavable(Feature):
     def train(self, training):
         return {"words": {"a", "b"}}
 
+    def score_pairs(self, learned, table):
+        return np.zeros(len(table))
+
 
 class ChangedBySaving(Feature):
     def train(self, training):
@@ -294,6 +297,18 @@ class Restless(Tuner):
         return weights + next(COUNTER)
 
 
+class Smoothing(Feature):
+    def train(self, training):
+        training.phrases.table.counts[:] += 1
+        return {}
+
+
+class Unlinking(ConsistentPhrases):
+    def extract(self, training):
+        training.alignment.scores[:] = 0
+        return super().extract(training)
+
+
 class InPlace(Tuner):
     def fit(self, candidates, weights, random, workers):
         weights[0] = 1
@@ -329,6 +344,8 @@ class InPlace(Tuner):
         (Upturned, "lower_is_better is True"),
         (FirstAxis, "last axis"),
         (Restless, "different results"),
+        (Smoothing, r"changed the corpus, its links or the table.*\n.*counts"),
+        (Unlinking, "changed the corpus or its links"),
         (InPlace, "changed the candidates or the weights"),
     ],
 )
