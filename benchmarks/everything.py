@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 
 LARGE_OVER_SMALL = 8
 STEEP = 1.5
-"""The growth that is flagged, unless the large input takes less than these."""
-NOTICEABLE = {"cpu_seconds": 0.1, "mebibytes": 50}
+"""The growth that is flagged."""
 
 
 class Figures(NamedTuple):
@@ -56,21 +55,23 @@ def measure_sizes(case: Case, samples: Samples, launcher: Executor) -> list[Figu
     return [measure(case, sample, launcher) for sample in inputs]
 
 
-def growth(small: Figures, large: Figures, field: str) -> float:
-    least = NOTICEABLE[field] / LARGE_OVER_SMALL  # Below this, a figure is mostly noise.
+def growth(small: Figures, large: Figures, field: str, least: float = 1e-9) -> float:
+    """A figure below `least` is mostly noise, and counts as that."""
     return getattr(large, field) / large.pairs / (max(getattr(small, field), least) / small.pairs)
 
 
 def show(case: Case, figures: list[Figures], ours: list[Figures] | None) -> None:
     small, large = figures[0], figures[-1]
-    names = zip(NOTICEABLE, ("time", "memory"))
-    notes = [f"**{name} grows fast**" for field, name in names if growth(small, large, field) > STEEP]
+    notes = [
+        f"**{name} grows fast**"
+        for name, field, least in (("time", "cpu_seconds", 0.01), ("memory", "mebibytes", 6))
+        if growth(small, large, field, least) > STEEP
+    ]
     if ours:
         notes.append(f"{large.seconds / ours[-1].seconds:.1f} times the seconds of {case.peer_of}")
     given = f"{case.corpus}, {small.pairs:,} and {large.pairs:,}" if case.pairs else ""
     cells = [[f"{at.seconds:.3f}", f"{at.cpu_seconds:.3f}", round(at.mebibytes)] for at in figures]
-    rate = large.cpu_seconds / large.pairs / max(small.cpu_seconds / small.pairs, 1e-12)
-    rest = [*cells[1], rate] if case.pairs else [""] * 4
+    rest = [*cells[1], growth(small, large, "cpu_seconds")] if case.pairs else [""] * 4
     row(case.name, given, *cells[0], *rest, "; ".join(notes))
 
 

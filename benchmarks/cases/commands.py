@@ -37,6 +37,7 @@ def _ours(
 
 _CACHED = "train", "align", "ablate"
 _THREADED = *_CACHED, "tune", "translate", "check", "import"
+_MOSES_SHARE = 0.25  # Making its binary tables is slow.
 
 
 def _first_demo(_: Sample, watch: Watch) -> None:
@@ -67,6 +68,10 @@ def _with_cues(sample: Sample) -> list[object]:
     return [path]
 
 
+def _like_moses(sample: Sample) -> list[object]:
+    return [sample.training(_MOSES_SHARE).exportable_model, sample.column("source")]
+
+
 def _fast_align(sample: Sample, watch: Watch) -> None:
     for direction in [], ["-r"]:
         watch.program("fast_align", "-i", sample.pairs_file, "-d", "-o", "-v", *direction)
@@ -94,11 +99,12 @@ def _lmplz(sample: Sample, watch: Watch) -> None:
 
 def _moses2(sample: Sample, watch: Watch) -> None:
     """From its binary tables, with a pop limit of 100. `search.py` compares the two at equal scores."""
-    moses, folder = sample.samples.moses, sample.training().folder
+    moses, training = sample.samples.moses, sample.training(_MOSES_SHARE)
+    folder = training.folder
     if not (moses / "bin/moses2").exists() or not shutil.which("build_binary"):
         raise UnavailableError("moses2 or build_binary is not installed")
     if not (folder / "binary.ini").exists():
-        binarise(sample.training().moses_ini, moses, folder)
+        binarise(training.moses_ini, moses, folder)
     for name in "table.bin", "lm.bin":
         (watch.folder / name).symlink_to(folder / name)
     text = "".join(escape(line, ESCAPES) + "\n" for line in sample.sources)
@@ -116,9 +122,10 @@ def cases() -> Iterator[Case]:
     yield Case("phraseloom demo: the first, which compiles", _first_demo, is_program=True)
     yield from _ours("demo", 0, lambda _: [])
     yield from _ours("train", 10_000, lambda s: [*s.files, "-o", "model"], "tatoeba")
-    yield from _ours("tune", unseen(400), lambda s: [model(s), *s.files, "-o", "model"])
+    yield from _ours("tune", unseen(200), lambda s: [model(s), *s.files, "-o", "model"])
     yield from _ours("translate: one sentence", 0, lambda s: [model(s), s.file("one", s.sources[:1])])
-    yield from _ours("translate", unseen(1000), lambda s: [model(s), s.column("source")], moses2=_moses2)
+    yield from _ours("translate", unseen(1000), lambda s: [model(s), s.column("source")])
+    yield from _ours("translate: the moses preset", unseen(1000), _like_moses, moses2=_moses2)
     yield from _ours("translate --nbest 100", unseen(200), lambda s: [model(s), s.column("source")])
     yield from _ours("explain", 0, lambda s: [model(s), s.sources[0]])
     yield from _ours("align", 10_000, lambda s: [*s.files], eflomal=_eflomal)
@@ -127,9 +134,9 @@ def cases() -> Iterator[Case]:
     yield from _ours("align --model", unseen(20_000), lambda s: [s.training().saved_aligner, *s.files])
     yield from _ours("score", 5000, _scored, sacrebleu=_sacrebleu)
     yield from _ours("check", 10_000, lambda s: [*s.files])
-    yield from _ours("ablate", 4000, _study, "tatoeba")
+    yield from _ours("ablate --seeds 2", 2000, _study, "tatoeba")
     yield from _ours("cues", 0, _with_cues, "tatoeba")
-    yield from _ours("export --format moses", 5000, lambda s: [s.saved_model, "-o", "moses"])
+    yield from _ours("export --format moses", 5000, lambda s: [s.exportable_model, "-o", "moses"])
     yield from _ours("import", 5000, lambda s: [s.moses_ini, "-o", "model"])
 
 

@@ -57,13 +57,13 @@ SETTINGS = {
     "tree-examples": Setting("kyoto", 0.25),
     "example-based": Setting("kyoto", 0.125, beside=("tree-examples",)),
     "stack": Setting(unseen_share=0.4),
+    **dict.fromkeys(("mert", "mira"), Setting(options=lambda _: {"rounds": 3})),
     "xml-markup": Setting(mark=_tagged),
     "neural-joint": Setting(options=lambda _: {"effort": 0.02}),
     "words": Setting("kyoto-raw"),
     "characters": Setting("kyoto-raw"),
     "japanese": Setting("kyoto-raw", 0.25, library="fugashi"),
     "spacy": Setting("kyoto", library="en_core_web_sm"),
-    "moses": Setting(share=0.25),
     "ter": Setting(share=0.5),
 }
 
@@ -155,7 +155,7 @@ class Subject:
             score(*texts, metrics=[self.name])
 
     def export(self, sample: Sample, watch: Watch) -> None:
-        plugin, model = Pipeline([self.name]).plugins[self.name], sample.saved_model
+        plugin, model = Pipeline([self.name]).plugins[self.name], sample.exportable_model
         with watch.timing():
             plugin.export(model, watch.folder / "exported")
 
@@ -176,7 +176,7 @@ WAYS = {
     "reranker": [_TRANSLATE],
     "tuner": [(Subject.tune, unseen(400))],
     "metric": [(Subject.score, 10_000)],
-    "format": [(Subject.export, 20_000)],
+    "format": [(Subject.export, 5000)],
 }
 """For each kind, the ways to time it and the pairs of their large inputs."""
 

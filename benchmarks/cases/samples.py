@@ -171,6 +171,12 @@ class Sample:
         return self.folder / "aligner"
 
     @functools.cached_property
+    def exportable_model(self) -> Path:
+        """A saved model with only the features that Moses has."""
+        self.untuned(Pipeline.preset("moses").tokenized()).save(self.folder / "exportable")
+        return self.folder / "exportable"
+
+    @functools.cached_property
     def moses_ini(self) -> Path:
-        Pipeline(["moses"]).plugins["moses"].export(self.saved_model, self.folder / "moses")
+        Pipeline(["moses"]).plugins["moses"].export(self.exportable_model, self.folder / "moses")
         return self.folder / "moses/moses.ini"
