@@ -44,7 +44,7 @@ class Parcel:
 
     def unseal(self, sealed: bytes) -> Any:
         unpickler = pickle.Unpickler(io.BytesIO(sealed))
-        unpickler.persistent_load = self.contents.__getitem__  # type: ignore[method-assign, assignment]
+        unpickler.persistent_load = self.contents.__getitem__  # type: ignore[method-assign]
         return unpickler.load()
 
 
@@ -105,7 +105,7 @@ def open_parcel(path: Path) -> tuple[Any, Parcel]:
 
     with path.open("rb") as file:
         unpickler = pickle.Unpickler(file)
-        unpickler.persistent_load = fetch  # type: ignore[method-assign, assignment]
+        unpickler.persistent_load = fetch  # type: ignore[method-assign]
         return unpickler.load(), parcel
 
 

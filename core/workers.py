@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
@@ -76,9 +75,9 @@ class Workers:
         """The result of each shard, in order. Only a few are computed ahead of the reader."""
         total = len(shards) if isinstance(shards, Sized) else None
         alone = self.jobs == 1 or total == 1 or hasattr(self._local, "is_worker")
-        results = (
-            map(work, shards) if alone else in_order(partial(self._pool.submit, work), shards, self.jobs)
-        )
+        if alone:
+            return _with_progress(map(work, shards), label, total)
+        results = in_order(lambda shard: self._pool.submit(work, shard), shards, self.jobs)
         return _with_progress(results, label, total)
 
     def run(self, work: Callable[[Shard], object], shards: Iterable[Shard], label: str | None = None) -> None:
