@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from phraseloom.arrays import Array, Ragged
-from phraseloom.console import log
+from phraseloom.console import log, notice, recorded_notices
 from phraseloom.corpus import Corpus
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.fingerprint import class_digest, digest, file_digest, installed_digest, package_digest
@@ -25,6 +25,7 @@ from phraseloom.storage import read_tree, write_tree
 from phraseloom.text import Text
 
 _SLACK = 1 / 16
+_NOTICES = "notices"
 
 Key = str | None
 """None for a stage that can't be cached, and so for all that depend on it."""
@@ -68,20 +69,28 @@ class StageCache:
             raise PipelineError("PHRASELOOM_CACHE_GB must be a number.") from None
 
     def fetch(self, key: Key, compute: Callable[[], Any]) -> tuple[Any, bool]:
-        """A stage's result, and whether it was there already. A cache that fails only costs time."""
+        """A stage's result, and whether it was there already. A cache that fails only costs time.
+
+        A stage that is reused gives its notices again.
+        """
         if self.folder is None or key is None:
             return spilled(compute()), False
         entry = self.folder / key
         with contextlib.suppress(ModelError, OSError):
             os.utime(entry)
-            return read_tree(entry), True
-        result = compute()
+            notices, result = read_tree(entry / _NOTICES), read_tree(entry)
+            for message in notices:
+                notice(message)
+            return result, True
+        with recorded_notices() as notices:
+            result = compute()
         size = sum(array.nbytes for _, array in arrays_in(result))
         if size > self.limit / 2:
             return spilled(result), False  # It would only push everything else out.
         try:
             with building(entry, durable=False) as folder:
                 write_tree(folder, result)
+                write_tree(folder / _NOTICES, notices)
         except OSError as error:
             log.debug("The stage cache can't be written: %s", error)
             return result, False

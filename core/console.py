@@ -6,6 +6,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,11 +14,25 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("phraseloom")
 _bars: Progress | None = None
+_records: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
 
 
 def notice(message: str) -> None:
     """Tell the user something that they should know about their data or settings."""
     log.warning(message)
+    for record in _records.get():
+        record.append(message)
+
+
+@contextmanager
+def recorded_notices() -> Iterator[list[str]]:
+    """Collect the notices that this thread gives inside this block. They are still shown."""
+    record: list[str] = []
+    token = _records.set((*_records.get(), record))
+    try:
+        yield record
+    finally:
+        _records.reset(token)
 
 
 def counted(number: int, noun: str) -> str:

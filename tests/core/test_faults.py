@@ -13,7 +13,7 @@ import pytest
 
 from commands import COMMAND, run
 from phraseloom import Model, PhraseloomError, Pipeline, folders, modelfolder
-from phraseloom.api import Vocabulary
+from phraseloom.api import Vocabulary, notice
 from phraseloom.cache import StageCache
 from phraseloom.cli.demo import phrasebook
 from phraseloom.fingerprint import digest
@@ -184,6 +184,21 @@ def test_a_damaged_stage_is_rebuilt(tmp_path, damage):
         ([0, 1, 2], False),
         ([0, 1, 2], True),
     ]
+
+
+def test_a_reused_stage_gives_its_notices_again(tmp_path, caplog):
+    cache = StageCache(folder=tmp_path)
+
+    def outer():
+        cache.fetch(digest("inner"), lambda: notice("inner"))
+        with ThreadPoolExecutor(1) as other_run:
+            other_run.submit(notice, "of another run")
+        notice("outer")
+
+    for key, reused in ("first", False), ("first", True), ("second", False), ("second", True):
+        caplog.clear()
+        assert cache.fetch(digest(key), outer) == (None, reused)
+        assert caplog.messages == (["inner", "outer"] if reused else ["inner", "of another run", "outer"])
 
 
 def test_trimming_removes_only_entries(tmp_path, monkeypatch):
