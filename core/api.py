@@ -17,6 +17,7 @@ from phraseloom.arrays import (
 )
 from phraseloom.batch import Batch, Options, Proposals
 from phraseloom.candidates import Candidates
+from phraseloom.consistency import check_below, require
 from phraseloom.console import counted, log, notice, progress_bars
 from phraseloom.corpus import Corpus, read_sides
 from phraseloom.counting import count_phrases
@@ -141,6 +142,7 @@ __all__ = [
     "Workers",
     "advance",
     "building",
+    "check_below",
     "check_destination",
     "claim",
     "count_phrases",
@@ -175,6 +177,7 @@ __all__ = [
     "read_sides",
     "read_toml",
     "replay",
+    "require",
     "runs",
     "shards",
     "spilled",

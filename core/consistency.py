@@ -1,6 +1,6 @@
 """Whether saved arrays fit together. Kernels trust that they do, and anyone can recompute a digest.
 
-Only the core's types can be judged here, since only a plugin knows what the numbers in its bare arrays mean.
+Only the core's types can be judged here. A feature judges its own bare arrays, in `check_learned`.
 Each function raises ValueError, or whatever comes of reading a value of the wrong type.
 """
 
@@ -33,24 +33,24 @@ def check_contents(value: Any) -> None:
         case Ragged():
             _check_offsets(value.offsets, len(value.values))
         case Text():
-            _check_below(value.ids.values, len(value.vocabulary))
+            check_below(value.ids.values, len(value.vocabulary))
         case Links():
             _check_columns(value.source, value.target, value.scores)
             _check_offsets(value.offsets, len(value.source))
             for positions in value.source, value.target:
-                _check_below(positions, 2**15)
+                check_below(positions, 2**15)
         case Corpus():
-            _require(len(value.source) == len(value.target), "the sides of a corpus differ in length")
+            require(len(value.source) == len(value.target), "the sides of a corpus differ in length")
         case Trees():
             _check_trees(value)
         case PhraseTable():
             _check_columns(value.source, value.target, value.pattern, value.counts)
-            _check_below(value.source, len(value.sources))
-            _check_below(value.target, len(value.targets))
-            _check_below(value.pattern, len(value.patterns))
+            check_below(value.source, len(value.sources))
+            check_below(value.target, len(value.targets))
+            check_below(value.pattern, len(value.patterns))
         case dict():
             for key in value.keys() & {PAIR_SCORES, PAIR_ESTIMATES}:
-                _require(all(np.isfinite(b).all() for b in _blocks(value[key])), f"its {key} aren't finite")
+                require(all(np.isfinite(b).all() for b in _blocks(value[key])), f"its {key} aren't finite")
 
 
 def check_index(table: PhraseTable, index: Index) -> None:
@@ -59,7 +59,7 @@ def check_index(table: PhraseTable, index: Index) -> None:
     _check_offsets(index.rows, len(table))
     _check_offsets(index.directory, phrases)
     longest = max((np.diff(block).max(initial=1) for block in _blocks(table.sources.ids.offsets)), default=1)
-    _require(
+    require(
         index.hashes.dtype == np.uint64
         and (index.hashes.shape, len(index.rows)) == ((phrases,), phrases + 1)
         and len(index.directory) > 1
@@ -73,7 +73,7 @@ def check_pair_values(learned: Learned, rows: int, weights: int) -> None:
     """Check that a feature has a value for each row of the table and each of its weights."""
     for key in learned.keys() & {PAIR_SCORES, PAIR_ESTIMATES}:
         fits = learned[key].shape == (rows, weights) and learned[key].dtype.kind == "f"
-        _require(fits, f"its {key} aren't {weights} numbers for each phrase pair")
+        require(fits, f"its {key} aren't {weights} numbers for each phrase pair")
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -89,7 +89,7 @@ def _check_trees(trees: Trees) -> None:
     words = trees.words.lengths
     _check_columns(words, *(column.lengths for column in attrs.astuple(trees, recurse=False)))
     heads, spans = trees.heads, trees.spans
-    _require(
+    require(
         ((heads.lengths == 0) | (heads.lengths == words)).all()
         and ((heads.values >= -1) & (heads.values < words[heads.owners])).all()
         and ((spans.values >= 0) & (spans.values <= words[spans.owners])).all(),
@@ -98,24 +98,25 @@ def _check_trees(trees: Trees) -> None:
 
 
 def _check_columns(first: Array, *others: Array) -> None:
-    _require(all(column.shape == (len(first),) for column in (first, *others)), "columns differ in length")
+    require(all(column.shape == (len(first),) for column in (first, *others)), "columns differ in length")
 
 
 def _check_offsets(offsets: Array, end: int) -> None:
     _check_integers(offsets)
-    _require(
+    require(
         offsets[0] == 0 and offsets[-1] == end and all((b[:-1] <= b[1:]).all() for b in _blocks(offsets)),
         "offsets don't rise from 0 to the number of values",
     )
 
 
-def _check_below(numbers: Array, end: int) -> None:
+def check_below(numbers: Array, end: int) -> None:
+    """Check that an array is a row of integers from 0 to `end - 1`."""
     _check_integers(numbers)
-    _require(all(b.min() >= 0 and b.max() < end for b in _blocks(numbers)), "a number is out of range")
+    require(all(b.min() >= 0 and b.max() < end for b in _blocks(numbers)), "a number is out of range")
 
 
 def _check_integers(numbers: Array) -> None:
-    _require(numbers.ndim == 1 and numbers.dtype.kind in "iu", "an array has the wrong type or shape")
+    require(numbers.ndim == 1 and numbers.dtype.kind in "iu", "an array has the wrong type or shape")
 
 
 def _blocks(array: Array) -> Iterator[Array]:
@@ -131,6 +132,7 @@ def _blocks(array: Array) -> Iterator[Array]:
             yield array.reshape(-1)[start : start + _BLOCK + 1]
 
 
-def _require(holds: object, fault: str) -> None:
+def require(holds: object, fault: str) -> None:
+    """Report a fault in saved arrays, unless something holds."""
     if not holds:
         raise ValueError(fault)

@@ -143,7 +143,7 @@ class Aligner(Plugin):
 
     @hookspec
     def prepare(self, learned: Learned, plugins: Sequence[Plugin]) -> Learned:
-        """What `align` is given, from what was learned and the plugins that this one `uses`. It isn't saved."""
+        """What `align` is given, from what was learned and the plugins that it `uses`. It isn't saved."""
         return learned
 
     @hookspec
@@ -232,6 +232,13 @@ class Feature(Plugin):
         in place of `score_pairs`. Pairs from outside the table then score 0.
         """
         return {}
+
+    @hookspec
+    def check_learned(self, learned: Learned) -> None:
+        """Raise, as `require` and `check_below` do, if saved arrays would lead a kernel out of bounds.
+
+        It is called when a model is saved or loaded, but only once for a large one.
+        """
 
     @hookspec
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:

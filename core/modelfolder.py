@@ -154,7 +154,7 @@ def _read_parts(path: Path, manifest: Mapping[str, Any], pipeline: Pipeline) -> 
         if manifest.get("digest", found) != found:
             raise ValueError(f"its {_MANIFEST} has changed, or a subfolder is from another model")
         owners = {file: tree for tree in stored.values() for file in tree.files}
-        record = Record([*owners, *(tree.folder / INDEX for tree in stored.values())])
+        record = Record([path / _MANIFEST, *owners, *(tree.folder / INDEX for tree in stored.values())])
         is_new, workers = not record.exists(), Workers(None if record.is_large else 1)
         if is_new:
             workers.run(lambda file: owners[file].verify(file), owners, "checking the model")
@@ -162,6 +162,8 @@ def _read_parts(path: Path, manifest: Mapping[str, Any], pipeline: Pipeline) -> 
         _check_shapes(path, parts, pipeline)
         if is_new:
             workers.run(lambda name: _check_part(path / name, parts[name]), parts)
+            if TABLE in parts:
+                _check_features(path, parts, pipeline)
             record.keep()
     return parts
 
@@ -181,6 +183,12 @@ def _check_part(folder: Path, part: Learned) -> None:
         check_contents(part)
         if folder.name == TABLE:
             check_index(part["table"], Index(**part["index"]))
+
+
+def _check_features(path: Path, parts: Mapping[str, Learned], pipeline: Pipeline) -> None:
+    for name, feature in pipeline.features().items():
+        with blaming(path / name):
+            feature.check_learned(parts.get(name, {}))
 
 
 def read_weights(path: Path, pipeline: Pipeline) -> dict[str, dict[str, float]]:

@@ -18,12 +18,15 @@ from phraseloom.api import (
     Ragged,
     Steps,
     Training,
+    check_below,
     kernel,
     prefetch,
+    require,
 )
 from phraseloom.plugins.classes import classify, open_classes
 from phraseloom.plugins.features.ngrams.automaton import (
     NO_CONTEXT,
+    check_cells,
     recall,
     recent_queries,
     score_phrases,
@@ -57,6 +60,11 @@ class ClassLm(Feature):
             "classes": classes,
             "cells": train_cells(classify(classes, text.ids), self.classes, self.order),
         }
+
+    def check_learned(self, learned: Learned) -> None:
+        check_cells(learned["cells"], self.classes)
+        check_below(learned["classes"], self.classes)
+        require(learned["classes"].dtype == np.int32, "its classes have the wrong type")
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         cells, phrases = learned["cells"], classify(learned["classes"] + MARKERS, batch.targets.ids)

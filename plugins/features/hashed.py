@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, Ragged, Workers, kernel, shards
+from phraseloom.api import Array, Float, Int, Ragged, Workers, kernel, require, shards
 
 CLASSES = 50
 """How many word classes the clues use."""
@@ -67,6 +67,12 @@ def clue(kind: Int, first: Int, second: Int, third: Int) -> Int:
 def place_of(weights: Array, hashed: Int) -> Int:
     """The uint64 place of a clue's first weight."""
     return (np.uint64(hashed) * np.uint64(len(weights) - LANES)) >> np.uint64(32)
+
+
+def check_model(weights: Array, classes: Array) -> None:
+    """Check that every clue has a place in saved weights, and every word a class."""
+    require(weights.ndim == 1 and len(weights) > LANES, "it has too few weights")
+    require(classes.ndim == 1 and len(classes), "it has no word classes")
 
 
 class Learner(NamedTuple):

@@ -22,13 +22,21 @@ from phraseloom.api import (
     Text,
     Training,
     Vocabulary,
+    check_below,
     kernel,
     prefetch,
     read_lines,
 )
 from phraseloom.plugins.features.ngrams import arpa, kneser_ney
-from phraseloom.plugins.features.ngrams.automaton import NO_CONTEXT, Model, build, recall, recent_queries
-from phraseloom.plugins.features.ngrams.levels import END
+from phraseloom.plugins.features.ngrams.automaton import (
+    NO_CONTEXT,
+    Model,
+    build,
+    check_cells,
+    recall,
+    recent_queries,
+)
+from phraseloom.plugins.features.ngrams.levels import END, MARKERS
 
 
 @attrs.frozen(kw_only=True)
@@ -61,6 +69,10 @@ class NgramLm(Feature):
         else:
             model = build(kneser_ney.estimate(self._all_text(training), self.order))
         return {**model._asdict(), "numbers": model.numbers(training.corpus.target.vocabulary.words)}
+
+    def check_learned(self, learned: Learned) -> None:
+        check_cells(learned["cells"], len(learned["vocabulary"]))
+        check_below(learned["numbers"], MARKERS + len(learned["vocabulary"]))
 
     def estimate_pairs(self, learned: Learned, table: PhraseTable) -> Array:
         known, added = _numbers(learned, table.targets.vocabulary)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Int, Ragged, kernel, number_keys, offsets_of, prefetch
+from phraseloom.api import Array, Int, Ragged, check_below, kernel, number_keys, offsets_of, prefetch, require
 from phraseloom.plugins.features.hashed import (
     CLASSES,
     NEGLIGIBLE,
     Context,
     Learner,
     bounds,
+    check_model,
     clue,
     fit,
     nudge,
@@ -51,6 +52,13 @@ class Chooser(NamedTuple):
             _learn(learner, senses, context, truths, rows, room)
 
         return cls(senses, fit(learn, sentences.lengths, words, seed, "Learning word senses"))
+
+    def check(self, classes: Array) -> None:
+        """Check a saved model, and the source's classes that go with it."""
+        check_model(self.weights, classes)
+        check_below(self.senses.values["group"], _RARE_GROUP + 1)
+        check_below(self.senses.lengths - 1, SENSES)
+        require(self.senses.size == len(classes), "its senses and its classes are of different words")
 
     def senses_of(self, words: Array, glosses: Ragged) -> Array:
         """The sense that each word has with its gloss."""

@@ -58,6 +58,10 @@ class WordSense(Feature):
 
         return {"classes": source_classes, **dict(zip(self._parts, training.workers.map(train, self._parts)))}
 
+    def check_learned(self, learned: Learned) -> None:
+        for part in self._parts:
+            Chooser(**learned[part]).check(learned["classes"])
+
     def score_options(self, learned: Learned, batch: Batch) -> Array:
         text, sources = batch.source.ids, batch.sources.ids
         context = Context.of(text, learned["classes"])

@@ -16,6 +16,7 @@ from phraseloom.api import (
     Steps,
     Training,
     kernel,
+    require,
     shards,
 )
 
@@ -54,6 +55,9 @@ class Distortion(Reordering):
         jumps[:2] = 0
         wanted = 2 * np.searchsorted(jumps.cumsum(), _REACHED * jumps.sum())
         return {"limit": int(np.clip(wanted, _SHORTEST, _LONGEST))}
+
+    def check_learned(self, learned: Learned) -> None:
+        require(learned.get("limit", _SHORTEST) in range(_LONGEST + 1), "its limit is out of range")
 
     def longest_jump(self, learned: Learned) -> int | None:
         return learned.get("limit", _SHORTEST) if self.limit == "auto" else self.limit

@@ -17,7 +17,9 @@ from phraseloom.api import (
     Scores,
     Steps,
     Training,
+    check_below,
     kernel,
+    require,
 )
 from phraseloom.plugins.reordering.merging import shift_reduce, top_block
 from phraseloom.plugins.reordering.orientations import LEFT, MONO, RIGHT, SWAP, orientation_scores
@@ -63,6 +65,12 @@ class LexicalisedReordering(Reordering):
             "backward": scores.backward + 1,
             "forward": scores.forward + 1,
         }
+
+    def check_learned(self, learned: Learned) -> None:
+        rows, width = learned["distributions"].shape
+        require(rows and width == len(_NAMES[self.orientations]), "it has other orientations")
+        for side in "backward", "forward":
+            check_below(learned[side], rows)
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         distributions = learned["distributions"]

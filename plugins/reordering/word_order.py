@@ -30,6 +30,7 @@ from phraseloom.plugins.features.hashed import (
     Context,
     Learner,
     bounds,
+    check_model,
     clue,
     fit,
     nudge,
@@ -73,6 +74,9 @@ class WordOrder(Reordering):
 
         weights = fit(learn, source.lengths, self.words, training.seed, "Learning word order")
         return {"classes": classes, "weights": weights}
+
+    def check_learned(self, learned: Learned) -> None:
+        check_model(learned["weights"], learned["classes"])
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         odds = swap_odds(learned, batch.source.ids)

@@ -9,8 +9,9 @@ import numpy as np
 import pinned
 import pytest
 
-from phraseloom import Corpus, Model, PhraseloomError, WordAligner, storage, verified
+from phraseloom import Corpus, Model, PhraseloomError, Pipeline, WordAligner, storage, verified
 from phraseloom.api import Ragged
+from phraseloom.cli.demo import phrasebook
 from phraseloom.storage import read_tree, write_tree
 
 
@@ -179,6 +180,58 @@ def test_arrays_that_dont_fit_together_are_refused(model, part, change, message,
     Model.load(model)
     forge(model, part, change)
     with pytest.raises(PhraseloomError, match=message):
+        Model.load(model)
+
+
+@pytest.fixture(scope="module")
+def best():
+    pipeline = Pipeline.preset("best").remove("mira").set("neural-joint", effort=0.01)
+    return pipeline.train(Corpus.from_pairs(phrasebook("dev")), cache=False)
+
+
+def changing(*keys, to):
+    def change(tree):
+        for key in keys[:-1]:
+            tree = tree[key]
+        tree[keys[-1]] = to(tree[keys[-1]])
+
+    return change
+
+
+def spoil_start(field, value):
+    """Change the head of the state that a sentence starts in."""
+
+    def change(tree):
+        start = tree["cells"]["state"][2]
+        tree["cells"][field][start] = value(start)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("ngram-lm", spoil_start("state", lambda _: 10**9), "state is out of range"),
+        ("ngram-lm", spoil_start("state", lambda start: start), "back off"),
+        ("ngram-lm", spoil_start("key", lambda _: 30), "table is out of range"),
+        ("ngram-lm", changing("cells", to=lambda cells: cells[:5]), "lacks n-grams"),
+        ("ngram-lm", changing("numbers", to=lambda numbers: -numbers), "out of range"),
+        ("class-lm", changing("classes", to=lambda classes: classes + 100), "out of range"),
+        ("word-parts", changing("names", "others", to=lambda cells: cells[:5]), "lacks n-grams"),
+        ("lexicalised-reordering", changing("forward", to=lambda rows: rows + 10**6), "out of range"),
+        ("lexicalised-reordering", changing("distributions", to=lambda rows: rows[:, :1]), "orientations"),
+        ("distortion", changing("limit", to=lambda _: -1), "limit"),
+        ("word-order", changing("weights", to=lambda weights: weights[:9]), "too few weights"),
+        ("word-sense", changing("classes", to=lambda classes: np.tile(classes, 2)), "different words"),
+        ("word-sense", lambda tree: tree["after"]["senses"].values["group"].put(0, 99), "out of range"),
+        ("word-sense", lambda tree: tree["after"]["senses"].offsets.put(1, 0), "out of range"),
+        ("neural-joint", changing("parameters", "jump-distance", to=lambda rows: rows[:1]), "wrong shape"),
+    ],
+)
+def test_a_feature_refuses_arrays_that_would_mislead_its_kernels(best, tmp_path, part, change, message):
+    best.save(model := tmp_path / "model")
+    forge(model, part, change)
+    with pytest.raises(PhraseloomError, match=f"{part} is damaged: .*{message}"):
         Model.load(model)
 
 

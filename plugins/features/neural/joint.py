@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Batch, Feature, Learned, Steps, Training
+from phraseloom.api import Batch, Feature, Learned, Steps, Training, require
 from phraseloom.plugins.features.neural.examples import Examples, count_ranks, rank_words
 from phraseloom.plugins.features.neural.learning import fit
 from phraseloom.plugins.features.neural.network import TABLES, Outputs, initial_parameters
@@ -67,6 +67,13 @@ class NeuralJoint(Feature):
             "parameters": parameters | {name: parameters[name].astype(np.float16) for name in TABLES},
             "priors": {"joint": outputs.joint.prior, "lexical": outputs.lexical.prior},
         }
+
+    def check_learned(self, learned: Learned) -> None:
+        saved = learned["parameters"]
+        for name, wanted in initial_parameters(0, 0, self.width, np.random.default_rng(0)).items():
+            rows, units = saved[name].shape
+            fits = units == wanted.shape[1] and (name in TABLES or rows == len(wanted))
+            require(fits, f"its {name} layer has the wrong shape")
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         return prepare(learned, batch)

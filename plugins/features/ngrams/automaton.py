@@ -19,7 +19,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, Ragged, Record, Vocabulary, kernel, prefetch, runs, shards
+from phraseloom.api import (
+    Array,
+    Float,
+    Int,
+    Ragged,
+    Record,
+    Vocabulary,
+    kernel,
+    prefetch,
+    require,
+    runs,
+    shards,
+)
 from phraseloom.plugins.features.ngrams.levels import MARKERS, START, UNKNOWN, Level, Listing, Ngrams
 
 CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("state", np.uint32)], align=True)
@@ -55,6 +67,22 @@ class Model(NamedTuple):
     def score(self, phrases: Ragged, numbers: Array, state: int = NO_CONTEXT) -> Array:
         """The float32 ln probability of each phrase after a state. Word `w` is the model's `numbers[w]`."""
         return score_phrases(self.cells, phrases, numbers, state)
+
+
+def check_cells(cells: Array, words: int) -> None:
+    """Check that queries about some number of words stay inside saved cells, and come to an end."""
+    require(cells.dtype == CELL and cells.ndim == 1 and len(cells) > MARKERS + words, "it lacks n-grams")
+    is_state = np.zeros(len(cells), np.bool_)
+    parts = [slice(part.start, part.stop) for part in shards(len(cells), 1 << 18)]
+    for part in parts:
+        require(cells["state"][part].max() < len(cells), "a state is out of range")
+        is_state[cells["state"][part]] = True
+    is_state[NO_CONTEXT] = False
+    for part in parts:
+        states = part.start + np.flatnonzero(is_state[part])
+        sizes = 1 << (cells["key"][states] & _SIZE_MASK).astype(np.int64)
+        require((states + sizes < len(cells)).all(), "a state's table is out of range")
+        require((cells["state"][states] < states).all(), "a state doesn't back off to an earlier one")
 
 
 # Queries

@@ -23,6 +23,7 @@ from phraseloom.api import (
     runs,
     shards,
 )
+from phraseloom.plugins.features.ngrams.automaton import check_cells
 from phraseloom.plugins.features.word_parts.names import Names
 from phraseloom.plugins.features.word_parts.splitting import Stems
 
@@ -55,6 +56,11 @@ class WordParts(Feature):
             "stems": Stems.of(table.sources.vocabulary, known.tolist())._asdict(),
             "names": Names.of(training.corpus)._asdict(),
         }
+
+    def check_learned(self, learned: Learned) -> None:
+        spellings = Names(**learned["names"])
+        for cells in spellings.names, spellings.others:
+            check_cells(cells, len(spellings.letters))
 
     def propose(self, learned: Learned, batch: Batch) -> Proposals | None:
         best, source = _Translations(**learned["translations"]), batch.source
