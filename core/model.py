@@ -13,6 +13,7 @@ import attrs
 
 from phraseloom import modelfolder, registry
 from phraseloom.arguments import items_of
+from phraseloom.console import notice
 from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.errors import InputError, ModelError, PipelineError
 from phraseloom.files import FilePath
@@ -127,6 +128,11 @@ class Model:
             dev = dev.take(dev.usable(self.pipeline.max_length, left_out))
         if not len(dev):
             raise InputError("The dev set has no pair to tune on.")
+        if self.table.runs_against(dev):
+            notice(
+                "The dev set seems to be the wrong way round: its source is in the model's target language. "
+                "Swap its files, or choose its sides with --languages or --columns."
+            )
         pieces, starts = reader.read(dev.source_trees or dev.source.lines(), 1)
 
         def search(weights: Any, nbest: int) -> Any:

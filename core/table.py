@@ -75,6 +75,15 @@ class PhraseTable:
     def __len__(self) -> int:
         return len(self.source)
 
+    def runs_against(self, corpus: Corpus) -> bool:
+        """Whether it knows far more of a corpus's words with the two sides swapped."""
+
+        def known(pairs: Corpus) -> int:
+            sides = (pairs.source, self.sources), (pairs.target, self.targets)
+            return sum(int(text.count(own.vocabulary.index.__contains__).sum()) for text, own in sides)
+
+        return known(corpus.swapped()) > 2 * known(corpus) + len(corpus)
+
     def __getitem__(self, row: int) -> tuple[list[str], list[str]]:
         return self.sources[self.source[row]], self.targets[self.target[row]]
 

@@ -208,3 +208,9 @@ def test_faults_of_tuning_are_found_before_training(stage_cache):
     with pytest.raises(PhraseloomError, match="weight above 0"):
         Pipeline.preset().set("bleu", weight=0).train(TRAIN, DEV)
     assert not stage_cache.exists()
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_dev_set_that_is_the_wrong_way_round_gets_a_notice(phrasebook_model, caplog, is_swapped):
+    phrasebook_model.tune(DEV.swapped() if is_swapped else DEV, jobs=1)
+    assert ("wrong way round" in caplog.text) == is_swapped
