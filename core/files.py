@@ -45,6 +45,10 @@ def is_file(path: FilePath) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
+PAIR_SUFFIXES = ".tmx", ".csv", ".tsv"
+"""Those of files that hold both sides of a corpus."""
+
+
 def suffix_of(path: FilePath) -> str:
     """The suffix that tells a file's format, in lower case: `.tsv` for `a.tsv` and `a.TSV.gz`."""
     name = Path(name_of(path).lower())

@@ -14,7 +14,7 @@ from typing import NoReturn, TypeAlias
 
 from phraseloom.console import notice
 from phraseloom.errors import InputError, suggest
-from phraseloom.files import FilePath, name_of, read_blocks, read_lines, suffix_of
+from phraseloom.files import PAIR_SUFFIXES, FilePath, name_of, read_blocks, read_lines, suffix_of
 
 Pair: TypeAlias = tuple[str, str]
 Sides: TypeAlias = str | Sequence[str | int] | None
@@ -31,13 +31,22 @@ _HEADERS = ["source", "target"], ["src", "tgt"], ["term", "translation"]
 _OPENING_ROWS, _ROWS_PER_BLOCK = 100, 10_000
 
 
+class _Borrowed(tuple[str, ...]):
+    """Sides that were chosen for another file."""
+
+
+def borrowed(sides: Sides) -> Sides:
+    """A corpus's sides for its dev or test set, which may be a table of just a source and a target."""
+    return sides and _Borrowed(_two(sides))
+
+
 def read_pair_blocks(path: FilePath, encoding: str = "utf-8", sides: Sides = None) -> Iterator[list[Pair]]:
     """The pairs of a corpus in one file, as many at a time as are ready.
 
     A name that ends in `.tmx`, `.csv` or `.tsv` tells the format. Any other file has `|||` lines, unless its
     first line of text has a tab and no `|||`.
     """
-    if suffix_of(path) in (".tmx", ".csv", ".tsv"):
+    if suffix_of(path) in PAIR_SUFFIXES:
         yield from read_table(path, encoding, sides, is_prose=True)
         return
     name, blocks, done = name_of(path), read_blocks(path, encoding), 0
@@ -121,16 +130,24 @@ def _tabbed(blocks: Iterable[list[str]], name: str, is_prose: bool, done: int = 
         notice(f"{name} has cells in quotes, which count as text. If a spreadsheet added them, save as .csv.")
 
 
-def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[_Row]]:
+def _commonest_separator(lines: list[str], name: str) -> str:
     """Many countries' spreadsheets write semicolons, so the separator is the mark that most rows have."""
-    opening = list(islice(lines, _OPENING_ROWS))
-    bare = _QUOTED.sub("", "\n".join(opening)).split("\n")
+    bare = _QUOTED.sub("", "\n".join(lines)).split("\n")
     counts = {mark: sum(mark in row for row in bare) for mark in "\t,;"}
     separator = max(counts, key=counts.__getitem__)
     if separator == "," and counts[";"] == counts[","]:
         raise InputError(
             f"{name}: either commas or semicolons may part its cells. Save it with tabs, as .tsv."
         )
+    return separator
+
+
+def _comma_separated(lines: Iterator[str], name: str) -> Iterator[list[_Row]]:
+    opening = list(islice(lines, _OPENING_ROWS))
+    if opening and (declared := re.fullmatch(r"sep=([\t,;|])\s*", opening[0])):  # As Excel reads it.
+        separator, opening[0] = declared[1], ""
+    else:
+        separator = _commonest_separator(opening, name)
     ended = (line.replace("\r", " ").rstrip(" ") + "\n" for line in chain(opening, lines))
     rows = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
     try:
@@ -144,6 +161,7 @@ class _Table:
 
     def __init__(self, name: str, sides: Sides, *, is_prose: bool) -> None:
         self._name, self._sides, self._is_prose = name, _two(sides), is_prose
+        self._is_borrowed = isinstance(sides, _Borrowed)
         self._columns: list[int] = []
         self._line = 0
 
@@ -173,6 +191,8 @@ class _Table:
         """Find the columns, given the first row of text."""
         headings = [_folded(cell) for cell in cells]
         known = next((header for header in _HEADERS if {*header} <= {*headings}), [])
+        if self._is_borrowed and len(cells) == 2 and self._has_other_columns(headings):
+            self._sides = []
         self._sides = self._sides or known
         if all(re.fullmatch("[1-9][0-9]{0,8}", side) for side in self._sides):
             self._columns = [int(side) - 1 for side in self._sides] or [0, 1]
@@ -182,6 +202,11 @@ class _Table:
                 self._fail(f"no column is headed '{side}'. {suggest(side, cells)} Or count them from 1.")
         self._columns = [headings.index(_folded(side)) for side in self._sides]
         return True
+
+    def _has_other_columns(self, headings: list[str]) -> bool:
+        """Whether the sides can't mean the columns of a table of two."""
+        sides = {*map(_folded, self._sides)}
+        return sides != {"1", "2"} and sides.isdisjoint(headings)
 
     def _fail(self, cause: str) -> NoReturn:
         raise InputError(f"{self._name}, line {self._line}: {cause}")

@@ -14,7 +14,7 @@ from phraseloom.ablation.variants import Variant, split_option
 from phraseloom.corpus import Corpus, check_parallel
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import name_of, read_lines, read_toml
-from phraseloom.pairfiles import Sides
+from phraseloom.pairfiles import Sides, borrowed
 from phraseloom.pipeline import Pipeline
 
 Settings: TypeAlias = dict[str, Any]
@@ -134,9 +134,9 @@ def plan_of(settings: Settings, encoding: str, blank: Collection[str], sides: Si
         if has_gold and key in settings:
             raise PipelineError(f"With gold links, a study judges aligners, and has no use for `{key}`.")
     sets = {
-        key: Corpus.read(*settings[key], encoding=encoding, blank=blank, sides=sides).with_trees(
-            *map(settings.get, names), encoding=encoding
-        )
+        key: Corpus.read(
+            *settings[key], encoding=encoding, blank=blank, sides=sides if key == "train" else borrowed(sides)
+        ).with_trees(*map(settings.get, names), encoding=encoding)
         for key, names in _TREES_OF.items()
         if key in settings
     }

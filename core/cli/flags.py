@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from phraseloom.errors import PipelineError
+from phraseloom.files import PAIR_SUFFIXES, suffix_of
 
 if TYPE_CHECKING:
     from phraseloom.model import Model
@@ -26,7 +27,8 @@ class Command(TyperCommand):
         padded = []
         for before, word, after in zip(["", *args], args, [*args[1:], "--"]):
             is_first_file = before in names or (word not in names and word.partition("=")[0] in names)
-            padded += [word, ""] if is_first_file and after.startswith("-") and after != "-" else [word]
+            is_last = (after.startswith("-") and after != "-") or suffix_of(word) in PAIR_SUFFIXES
+            padded += [word, ""] if is_first_file and is_last else [word]
         return super().parse_args(ctx, padded)
 
 

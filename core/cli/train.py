@@ -40,6 +40,7 @@ def train(
     """Train and tune a translator on parallel text."""
     from phraseloom.corpus import Corpus
     from phraseloom.modelfolder import check_destination
+    from phraseloom.pairfiles import borrowed
     from phraseloom.pipeline import Pipeline
     from phraseloom.trees import SOURCE_TREES, TARGET_TREES
 
@@ -51,10 +52,11 @@ def train(
         raise PhraseloomError("--dev-trees needs --dev.")
     check_destination(output, "model")
     flags.use_resources(context, cluster, memory)
-    read = partial(Corpus.read, encoding=encoding, blank=blank or (), sides=sides)
+    read = partial(Corpus.read, encoding=encoding, blank=blank or ())
     with progress_bars():
-        dev_pairs = read(*flags.files(dev)).with_trees(dev_trees, encoding=encoding) if dev else None
-        corpus = read(source, target)
+        dev_pairs = read(*flags.files(dev), sides=borrowed(sides)) if dev else None
+        dev_pairs = dev_pairs and dev_pairs.with_trees(dev_trees, encoding=encoding)
+        corpus = read(source, target, sides=sides)
         corpus = corpus.with_trees(source_trees, target_trees, encoding=encoding)
         model = plugins.train(corpus, dev_pairs, seed=seed, jobs=jobs, cache=not no_cache)
         model.save(output)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from phraseloom import Corpus
 from phraseloom.api import InputError, read_pairs
+from phraseloom.pairfiles import borrowed
 from samples import PAIRS, TMX
 
 EMPTY = "", ""
@@ -204,3 +205,28 @@ def test_refusals(read, name, text, sides, message):
 def test_two_files_that_cant_be_two_sides(files, message):
     with pytest.raises(InputError, match=message):
         Corpus.read(*files)
+
+
+@pytest.mark.parametrize("mark", ";,|\t")
+def test_a_csv_file_may_declare_its_separator(read, mark):
+    text = "sep=/\r\nid/es/en\r\n1/casa/house\r\n".replace("/", mark)
+    assert read("declared.csv", text, sides="es,en") == [EMPTY, EMPTY, ("casa", "house")]
+
+
+@pytest.mark.parametrize(
+    ("text", "sides"),
+    [
+        ("casa\thouse", "es,en"),
+        ("casa\thouse", "2,4"),
+        ("house\tcasa", "2,1"),
+        ("en\tes\nhouse\tcasa", "es,en"),
+        ("target\tsource\nhouse\tcasa", "es,en"),
+    ],
+)
+def test_a_dev_set_of_two_columns_takes_the_sides_of_the_corpus_only_if_they_fit(read, text, sides):
+    assert read("dev.tsv", text, sides=borrowed(sides))[-1] == ("casa", "house")
+
+
+def test_borrowed_sides_that_half_fit_are_refused(read):
+    with pytest.raises(InputError, match="no column is headed 'es'"):
+        read("dev.tsv", "en\tfr\nhouse\tmaison", sides=borrowed("es,en"))

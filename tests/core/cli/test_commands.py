@@ -108,3 +108,11 @@ def test_errors_are_one_line(folder, arguments, message):
     assert (output, error.count("\n")) == ("", 1)
     assert message in error
     assert not (folder / "out").exists()
+
+
+def test_a_plain_dev_table_may_come_before_a_corpus_with_columns(phrasebook_model, tmp_path):
+    rows = "".join(f"0\t{target}\t{source}\n" for source, target in phrasebook("train"))
+    (tmp_path / "train.tsv").write_text(rows, "utf-8")
+    (tmp_path / "dev.tsv").write_text("\n".join(map("\t".join, phrasebook("dev"))), "utf-8")
+    run("train", "--dev", "dev.tsv", "train.tsv", "--columns", "3,2", "-o", "m", cwd=tmp_path)
+    assert Model.load(tmp_path / "m").weights == phrasebook_model.weights
