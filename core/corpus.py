@@ -14,7 +14,7 @@ from phraseloom.arguments import ArgumentError, check_line, items_of
 from phraseloom.arrays import Array
 from phraseloom.console import counted, notice
 from phraseloom.errors import InputError
-from phraseloom.files import FilePath, name_of, read_blocks, read_lines, suffix_of
+from phraseloom.files import PAIR_SUFFIXES, FilePath, name_of, read_blocks, read_lines, suffix_of
 from phraseloom.pairfiles import Pair, Sides, read_pair_blocks
 from phraseloom.text import Text
 from phraseloom.treefiles import read_trees
@@ -63,6 +63,8 @@ def _check_two_files(source: FilePath, target: FilePath) -> None:
     for path in source, target:
         if suffix_of(path) == ".tmx":
             raise InputError(f"{path} holds both languages, so give it alone.")
+        if suffix_of(path) in PAIR_SUFFIXES:
+            notice(f"Each whole line of {path} is taken for one side. If it holds both, give it alone.")
     if str(source) == str(target) == "-":
         raise InputError("Standard input can't be both files. Give one `-`, with `source ||| target` lines.")
 

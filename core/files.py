@@ -72,7 +72,7 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
     return chain.from_iterable(read_blocks(path, encoding))
 
 
-def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
+def read_blocks(path: FilePath, encoding: str = "utf-8", advice: str = _ADVICE) -> Iterator[list[str]]:
     """The lines of a file, as many at a time as are ready, so that a pipe is never kept waiting.
 
     Only a line feed ends a line. A carriage return before it, and a byte order mark, are dropped.
@@ -84,7 +84,7 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
             text = rest + decoder.decode(data, final=not data)
             if "\0" in text:
                 line = done + 1 + text.partition("\0")[0].count("\n")
-                raise InputError(f"{name}, line {line}: has a NUL, so it is not {encoding} text. {_ADVICE}")
+                raise InputError(f"{name}, line {line}: has a NUL, so it is not {encoding} text. {advice}")
             text = text.removeprefix("\ufeff")
             *lines, rest = _LINE_END.split(text) if "\r" in text or "\ufeff" in text else text.split("\n")
             # No later line can be too long, since it lies within one read.
@@ -98,7 +98,7 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
                 yield lines
     except UnicodeDecodeError as error:
         line = done + 1 + error.object[: error.start].decode(encoding, "ignore").count("\n")
-        raise InputError(f"{name}, line {line}: not {encoding} text. {_ADVICE}") from None
+        raise InputError(f"{name}, line {line}: not {encoding} text. {advice}") from None
     except UnicodeError as error:
         raise InputError(f"Can't read {name}: {error}") from None
     if not done and rest.endswith("\r") and rest.count("\r") > 1:
@@ -112,7 +112,8 @@ def read_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[str]]:
 def read_toml(path: FilePath) -> dict[str, Any]:
     """The contents of a TOML file, which is always UTF-8."""
     try:
-        return tomllib.loads("\n".join(read_lines(path)))
+        blocks = read_blocks(path, advice="TOML must be saved as UTF-8.")
+        return tomllib.loads("\n".join(chain.from_iterable(blocks)))
     except RecursionError:
         raise InputError(f"{name_of(path)}: its brackets are nested too deeply.") from None
     except ValueError as error:  # Not only TOMLDecodeError: Python refuses integers of thousands of digits.

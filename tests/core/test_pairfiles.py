@@ -230,3 +230,10 @@ def test_a_dev_set_of_two_columns_takes_the_sides_of_the_corpus_only_if_they_fit
 def test_borrowed_sides_that_half_fit_are_refused(read):
     with pytest.raises(InputError, match="no column is headed 'es'"):
         read("dev.tsv", "en\tfr\nhouse\tmaison", sides=borrowed("es,en"))
+
+
+def test_tables_given_as_the_two_sides_get_a_notice(tmp_path, caplog):
+    for name in "one.tsv", "two.csv":
+        (tmp_path / name).write_text("casa\thouse\n")
+    Corpus.read(tmp_path / "one.tsv", tmp_path / "two.csv")
+    assert caplog.text.count("If it holds both, give it alone.") == 2

@@ -149,3 +149,10 @@ def test_a_plugin_can_declare_a_hook_whose_plugins_are_in_its_cache_key():
     for word, expected in ("a", "x b"), ("b", "a y"):
         pipeline = Pipeline([Filtered, Starting(word), "distortion", "cube"])
         assert pipeline.train(corpus).translate("a b") == expected
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_toml_in_another_encoding_is_not_blamed_on_a_flag(tmp_path, encoding):
+    (tmp_path / "mine.toml").write_bytes("# señal\n".encode(encoding))
+    with pytest.raises(PhraseloomError, match=r"line 1: .* TOML must be saved as UTF-8\.$"):
+        Pipeline.read(tmp_path / "mine.toml")
