@@ -41,7 +41,8 @@ class WordParts(Feature):
     It knows no language: a part is any known word with up to three letters changed at its end. It leaves a
     word to the decoder if it has a digit or a symbol, is a target word too, or looks like a name. What names
     look like is learned from the rare words that the corpus's translations keep. A capital always marks
-    one, unless the corpus shows that the language capitalises other words too, as German does.
+    one, unless the corpus shows that the language capitalises other words too, as German does. Even
+    then, those of `NATO` and `iPhone` do. The decoder's `unknown` applies only to the words that it leaves.
     """
 
     def weights(self) -> dict[str, float]:
@@ -86,9 +87,10 @@ class WordParts(Feature):
 
 
 def _is_plain(word: str) -> bool:
-    """Whether it is all letters, accents and dashes."""
+    """Whether it is all letters, accents and dashes. A numeral such as 千 counts as a digit."""
     return len(word) <= _LONGEST_WORD and all(
-        unicodedata.category(letter).startswith(("L", "M", "Pd")) for letter in word
+        unicodedata.category(letter).startswith(("L", "M", "Pd")) and not letter.isnumeric()
+        for letter in word
     )
 
 

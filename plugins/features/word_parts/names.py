@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Names(NamedTuple):
 
     def suspects(self, words: Sequence[str]) -> Array:
         """Whether each word may be a name."""
-        suspected = Vocabulary(words).where(_has_capital) & self.capitals_mark_names
+        suspected = Vocabulary(words).where(_has_capital if self.capitals_mark_names else _is_oddly_cased)
         if self.prior is None:
             return suspected
         spelt = Text.from_sentences(words)
@@ -69,6 +70,11 @@ class Names(NamedTuple):
 
 def _has_capital(word: str) -> bool:
     return word != word.lower()
+
+
+def _is_oddly_cased(word: str) -> bool:
+    """Whether it has the capitals of an acronym, a brand or an identifier, such as NATO or iPhone."""
+    return word.isupper() or any(first.islower() and second.isupper() for first, second in pairwise(word))
 
 
 def _kept(corpus: Corpus) -> Array:

@@ -39,7 +39,10 @@ class Stems(NamedTuple):
 
     def split(self, word: str) -> list[int]:
         """The known words that spell this one with the fewest parts and changes, or none."""
-        pieces = [self._split(piece) for piece in re.split("[-\N{HYPHEN}]", word.lower())]
+        spellings = re.split("[-\N{HYPHEN}]", word.lower())
+        if len(spellings) > 1 and max(map(len, spellings)) < _SHORTEST_WORD:
+            return []  # A code, such as en-us or a-z.
+        pieces = [self._split(piece) for piece in spellings]
         parts = [part for piece in pieces for part in piece]
         return parts if all(pieces) and len(parts) <= MOST_PARTS else []
 

@@ -56,6 +56,22 @@ def test_names_numbers_and_target_words_are_copied(model, word):
     assert model.translate(word) == word
 
 
+def test_codes_and_numerals_are_copied(tmp_path):
+    words = {"en": "in", "us": "customs", "bahn": "train", "三千五百": "3500"}
+    model = model_with(WordParts(), [([s], [t], [(0, 0)]) for s, t in words.items()], tmp_path)
+    assert model.translate(["en-us", "三千五百二", "en-bahn"]) == ["en-us", "三千五百二", "in train"]
+
+
+@pytest.mark.parametrize(
+    ("unknown", "guessing", "not_guessing"),
+    [("drop", ["wood rod", ""], ""), ("mark", ["wood rod", "UNKxylophon"], "UNKholzstab")],
+)
+def test_the_decoder_handles_the_words_that_are_left(model, unknown, guessing, not_guessing):
+    pipeline = model.pipeline.set("cube", unknown=unknown)
+    assert model.using(pipeline).translate(["holzstab", "xylophon"]) == guessing
+    assert model.using(pipeline.remove("word-parts")).translate("holzstab") == not_guessing
+
+
 def test_an_imposed_translation_wins(model):
     assert model.translate('<x translation="baton">holzstab</x>') == "baton"
 
@@ -73,3 +89,4 @@ def test_a_capital_marks_no_name_in_a_language_that_capitalises_its_nouns():
     names = [(f"{start.title()}owski",) * 2 for start in STARTS[:20]]
     found = Names.of(Corpus.from_pairs(names + [(f"{start.title()}ungen", "thing") for start in STARTS]))
     assert found.suspects(["Holzowski", "Holzungen"]).tolist() == [True, False]
+    assert found.suspects(["HolzUngen", "HOLZUNGEN", "Holz-Ungen"]).tolist() == [True, True, False]
