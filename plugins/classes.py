@@ -83,11 +83,15 @@ def even_sample(text: Text, words: int) -> Array | range:
 
 
 def open_classes(text: Text, count: int) -> Array:
-    """A quick `induce_classes`, with one more entry for all unknown words: the class of most rare words."""
+    """A quick `induce_classes`, with one more entry for all unknown words: the class of most rare words.
+
+    Words that a large text's sample lacks count as unknown.
+    """
     text = text.take(even_sample(text, ENOUGH_WORDS))
     classes, frequencies = induce_classes(text, count, _QUICK_SWEEPS), text.frequencies()
     rarity = np.bincount(classes, (frequencies > 0) / frequencies.clip(min=1) ** 2, minlength=1)
-    return np.append(classes, np.int32(rarity.argmax()))
+    rare = np.int32(rarity.argmax())
+    return np.append(np.where(frequencies > 0, classes, rare), rare)
 
 
 def classify(classes: Array, words: Ragged) -> Ragged:

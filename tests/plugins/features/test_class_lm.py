@@ -28,3 +28,12 @@ def test_unknown_words_take_the_class_of_the_rare_ones():
     the, cat, sleeps = classes[text.vocabulary.find(["the", "cat", "sleeps"])]
     assert classes[-1] == cat
     assert cat not in (the, sleeps)
+
+
+def test_words_that_the_sample_lacks_count_as_unknown(monkeypatch):
+    monkeypatch.setattr("phraseloom.plugins.classes.ENOUGH_WORDS", 15)
+    nouns = ["cat", "dog", "hen", "cow", "pig", "ant", "bee", "elk", "fox", "owl"]
+    text = Text.from_lines([f"the {noun} sleeps" for noun in nouns])
+    for count in range(3, 8):
+        classes = open_classes(text, count)
+        assert set(classes[text.vocabulary.find(nouns[1::2])]) == {classes[-1]}
