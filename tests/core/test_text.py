@@ -58,7 +58,7 @@ CLEAN = "el niño\n\nmi casa\n".encode()
         ("decomposed", unicodedata.normalize("NFD", CLEAN.decode()).encode(), "utf-8"),
         ("latin", CLEAN.decode().encode("latin-1"), "latin-1"),
         ("wide", CLEAN.decode().encode("utf-16"), "utf-16"),
-        ("packed.gz", gzip.compress(CLEAN), "utf-8"),
+        ("packed.gz", gzip.compress(CLEAN, mtime=0), "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it(tmp_path, name, data, encoding):
@@ -70,7 +70,7 @@ def test_a_file_as_people_save_it(tmp_path, name, data, encoding):
     ("name", "data", "message"),
     [
         ("latin", b"a\n" * 700_000 + b"el ni\xf1o\n", "latin, line 700001: not utf-8.*--encoding"),
-        ("cut.gz", gzip.compress(CLEAN)[:-9], "Can't read .*cut.gz"),
+        ("cut.gz", gzip.compress(CLEAN, mtime=0)[:-9], "Can't read .*cut.gz"),
         ("wide", "a\nb\nc\n".encode("utf-16-le"), "wide, line 1: has a NUL"),
         ("short", b"a\n", "short has 1 line but .*other has 3"),
     ],

@@ -59,7 +59,7 @@ ZOE = Tree(
         ("padded", f"\n \n{TREEBANK} \n\n\n"),
         ("decomposed", TREEBANK.replace("ë", "e\u0308")),
         ("aligned", TREEBANK.replace("\t", "   ")),
-        ("packed.gz", gzip.compress(TREEBANK.encode())),
+        ("packed.gz", gzip.compress(TREEBANK.encode(), mtime=0)),
     ],
 )
 @pytest.mark.parametrize("line", ["Zoë's #1", " Zoe\u0308 's\u3000# 1"])
