@@ -1,4 +1,4 @@
-"""Train on ever more pairs, and under a memory budget or on a cluster, with time, memory and disk for each."""
+"""Train on ever more pairs, under a memory budget and on a cluster, and report time, memory and disk."""
 
 import argparse
 import json

@@ -153,11 +153,12 @@ def _pair_values(batch: Batch, features: Sequence[TrainedFeature], key: str) -> 
 
 
 def _proposed_values(batch: Batch, features: Sequence[TrainedFeature]) -> Iterator[_Stored]:
-    for name, extras, values in batch.proposed:
-        own = np.zeros((len(batch.extras), values.shape[1]), np.float32)
-        own[extras.start : extras.stop] = values
-        first = next(feature.columns.start for feature in features if feature.name == name)
-        yield _Stored(np.zeros_like(own[:1]), np.zeros_like(batch.rows), own, first)
+    proposed = {found.plugin: found for found in batch.proposed}
+    for feature in features:
+        if found := proposed.get(feature.name):
+            own = np.zeros((len(batch.extras), found.values.shape[1]), np.float32)
+            own[found.extras.start : found.extras.stop] = found.values
+            yield _Stored(np.zeros_like(own[:1]), np.zeros_like(batch.rows), own, feature.columns.start)
 
 
 def _option_values(

@@ -18,7 +18,6 @@ from phraseloom.cli.demo import phrasebook
 from phraseloom.workers import clusters
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.xdist_group("cluster")
 TRAIN, DEV, TEST = (Corpus.from_pairs(phrasebook(part)) for part in ("train", "dev", "test"))
 
 

@@ -71,7 +71,7 @@ def _check_plugins(pipeline: Pipeline) -> None:
     if lacking := [name for name in pipeline.of_kind(Feature) if name not in known]:
         raise ModelError(
             f"Moses has nothing like {', '.join(lacking)}, so this model can't be exported. "
-            f"`phraseloom tune --without {lacking[0]}` makes one without it."
+            f"`phraseloom tune {' '.join(f'--without {name}' for name in lacking)}` makes one that can."
         )
     for name, decoder in pipeline.of_kind(Decoder).items():
         if decoder.weights():

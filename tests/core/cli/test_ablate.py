@@ -64,7 +64,7 @@ def test_a_study_and_a_comparison_of_its_outputs(run, tmp_path, caplog):
     assert compared["p"] == pytest.approx(figures["p_uncorrected"])
 
 
-def test_a_plugin_file_that_needs_trees(run, tmp_path, monkeypatch):
+def test_a_plugin_file_that_needs_trees(run, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("phraseloom.registry._unpackaged", {})
     (tmp_path / "leafy.py").write_text(LEAFY)
     for part in "train", "dev", "test":
@@ -74,8 +74,8 @@ def test_a_plugin_file_that_needs_trees(run, tmp_path, monkeypatch):
     study = "ablate", *DATA, "--pipeline", "fast", "--seeds", "1", "--toggle", "leafy.py"
     assert "fails" in run(*study, "--dry-run")
     study += "--source-trees", "train.penn", "--dev-trees", "dev.penn"
-    with pytest.raises(PhraseloomError, match="--test-trees"):
-        run(*study, "--dry-run")
+    assert "fails" in run(*study, "--dry-run")
+    assert "so the test set needs them too (--test-trees)" in caplog.text
     table = run(*study, "--test-trees", "test.penn", "--sizes", "100", "-o", "out")
     assert "with leafy" in table
     assert "failed" not in table

@@ -199,5 +199,5 @@ def test_an_extractor_translates_with_other_plugins(extractor, others):
         pipeline = pipeline.add(name)
     model = samples.with_parser(pipeline).train(Corpus.from_pairs(phrasebook("train")), jobs=1, cache=False)
     translation = model.explain("quiero la maleta")
-    assert {"the", "suitcase"} <= {*translation.text.lower().split()}
+    assert {"the", "suitcase"} <= {*translation.text.lower().rstrip(".").split()}
     assert translation.score == pytest.approx(sum(share.score for share in translation.shares), abs=1e-3)

@@ -356,7 +356,10 @@ def test_export_refuses_what_a_table_cannot_hold(system, tmp_path, name, message
 
 
 def test_export_tells_of_segmenters(phrasebook_model, tmp_path, caplog):
-    export_model(phrasebook_model, tmp_path / "out")
+    with pytest.raises(ModelError, match="--without word-order --without word-sense --without word-parts"):
+        export_model(phrasebook_model, tmp_path / "out")
+    plain = phrasebook_model.using(phrasebook_model.pipeline.remove("word-order", "word-sense", "word-parts"))
+    export_model(plain, tmp_path / "out")
     assert "segmenters (words)" in caplog.text
 
 

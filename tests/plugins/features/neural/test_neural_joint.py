@@ -17,7 +17,7 @@ from phraseloom.plugins.features.neural.examples import END, NOTHING, RARE, STAR
 from phraseloom.plugins.features.neural.joint import NeuralJoint
 from phraseloom.plugins.features.neural.order import REACH
 
-PIPELINE = Pipeline.preset("default").tokenized().remove("mira").add(NeuralJoint, width=8)
+PIPELINE = Pipeline.preset("default").tokenized().remove("mira", "word-sense").add(NeuralJoint, width=8)
 
 
 @functools.cache
