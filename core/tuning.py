@@ -33,8 +33,6 @@ class Tuned:
 
     weights: Array
     scores: list[float]
-    starting_scores: list[float]
-    rounds: int  # how often the dev set was translated
 
 
 @attrs.frozen(eq=False)
@@ -95,8 +93,7 @@ def tune(
                 reach /= 2
     if best is first:
         notice("Nothing improved on the dev set in tuning, so the weights are unchanged.")
-    scores, starting_scores = (_scores(metrics, trial.outputs, references) for trial in (best, first))
-    return Tuned(best.weights, scores, starting_scores, rounds)
+    return Tuned(best.weights, _scores(metrics, best.outputs, references))
 
 
 def _toward(start: Array, goal: Array, length: Callable[[Array], float], reach: float) -> Array:

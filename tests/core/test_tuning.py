@@ -54,9 +54,7 @@ class Toy:
 def test_tuning_nears_the_ideal_weights_and_reports_what_they_decode(tuner, metrics):
     toy = Toy()
     tuned = toy.tune(tuner, metrics)
-    assert tuned.rounds == toy.calls
     assert tuned.scores == pytest.approx([toy.score(metric, tuned.weights) for metric in metrics])
-    assert tuned.starting_scores == pytest.approx([toy.score(metric, START) for metric in metrics])
     shortfall = toy.score(metrics[0], np.array([1, 0, 0.8, 0])) - tuned.scores[0]
     assert (-shortfall if metrics[0].lower_is_better else shortfall) < 2
     assert np.abs(tuned.weights).sum() == pytest.approx(np.abs(START).sum())
@@ -81,8 +79,9 @@ def test_without_signal_the_weights_stay_and_a_notice_says_so(tuner, reference, 
 @pytest.mark.parametrize("tuner", TUNERS)
 @pytest.mark.parametrize("sentences", [1, 20])
 def test_tuning_can_start_from_zero(tuner, sentences):
-    tuned = Toy(sentences).tune(tuner, [Bleu()], np.zeros(4))
-    assert tuned.scores >= tuned.starting_scores
+    toy = Toy(sentences)
+    tuned = toy.tune(tuner, [Bleu()], np.zeros(4))
+    assert tuned.scores[0] >= toy.score(Bleu(), np.zeros(4))
     assert np.isfinite(tuned.weights).all()
 
 
@@ -108,7 +107,7 @@ def test_a_round_that_collapses_is_not_the_result(tuner):
     toy = Cliff()
     tuned = toy.tune(tuner, [Bleu()])
     assert tuned.scores[0] == pytest.approx(toy.score(Bleu(), tuned.weights))
-    assert tuned.scores[0] > tuned.starting_scores[0]
+    assert tuned.scores[0] > toy.score(Bleu(), START)
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
@@ -117,8 +116,9 @@ def test_useless_weights_from_a_tuner_never_reach_the_decoder(value):
         def fit(self, candidates, weights, random, workers):
             return np.full_like(weights, value)
 
-    tuned = Toy(5).tune(Broken(), [Bleu()])
-    assert (tuned.rounds, tuned.weights.tolist()) == (1, START.tolist())
+    toy = Toy(5)
+    tuned = toy.tune(Broken(), [Bleu()])
+    assert (toy.calls, tuned.weights.tolist()) == (1, START.tolist())
 
 
 @pytest.mark.parametrize("tuner", TUNERS)
@@ -130,4 +130,5 @@ def test_the_scale_of_the_starting_weights_does_not_matter(tuner):
 @pytest.mark.parametrize("rounds", [1, 2])
 def test_the_dev_set_is_translated_no_more_often_than_allowed(rounds):
     toy = Toy()
-    assert toy.tune(Mira(nbest=10, rounds=rounds), [Bleu()]).rounds == toy.calls == rounds
+    toy.tune(Mira(nbest=10, rounds=rounds), [Bleu()])
+    assert toy.calls == rounds
