@@ -38,7 +38,9 @@ def use_cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise PhraseloomError("A cluster needs Dask: install phraseloom with the extra 'cluster'.") from None
+        raise PhraseloomError(
+            "A cluster needs the extra `cluster`. In a clone of phraseloom, run pip install '.[cluster]'"
+        ) from None
     if not address.strip():  # Dask would start a cluster of its own, which listens on ports.
         raise PhraseloomError("The cluster's address is empty.")
     with ExitStack() as stack:

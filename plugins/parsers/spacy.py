@@ -55,7 +55,9 @@ def _load(model: str) -> Any:
     try:
         import spacy
     except ImportError:
-        raise PipelineError("spacy needs the extra `parse`: pip install 'phraseloom[parse]'") from None
+        raise PipelineError(
+            "spacy needs the extra `parse`. In a clone of phraseloom, run pip install '.[parse]'"
+        ) from None
     if model not in entry_points(group="spacy_models").names:
         raise PipelineError(
             f"spacy: no pipeline '{model}' is installed. Get it with `python -m spacy download`, or make a "

@@ -70,7 +70,7 @@ def _tagger() -> Callable[[str], str]:
         import unidic_lite
     except ImportError:
         raise PipelineError(
-            "japanese needs the extra `japanese`: pip install 'phraseloom[japanese]'"
+            "japanese needs the extra `japanese`. In a clone of phraseloom, run pip install '.[japanese]'"
         ) from None
     folder = Path(unidic_lite.DICDIR)
     options = shlex.join(["-Owakati", "-d", str(folder), "-r", str(folder / "mecabrc")])

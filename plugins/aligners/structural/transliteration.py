@@ -153,8 +153,8 @@ def _tagger() -> Any:
         import unidic_lite
     except ImportError:
         raise PipelineError(
-            "transliteration reads kanji with the extra `japanese`: pip install 'phraseloom[japanese]', "
-            "or --set transliteration.readings=0"
+            "transliteration reads kanji with the extra `japanese`. In a clone of phraseloom, run "
+            "pip install '.[japanese]', or use --set transliteration.readings=0"
         ) from None
     folder = unidic_lite.DICDIR
     return fugashi.GenericTagger(rf'-d "{folder}" -r "{folder}/mecabrc" -O "" -F %f[17] -U %m -E \\n')

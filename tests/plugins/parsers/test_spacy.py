@@ -86,5 +86,5 @@ def test_cached_trees_dont_outlive_an_upgrade_of_the_pipeline(tmp_path, monkeypa
 
 def test_without_spacy_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
-    with pytest.raises(PhraseloomError, match=r"phraseloom\[parse\]"):
+    with pytest.raises(PhraseloomError, match=r"pip install '\.\[parse\]'"):
         Spacy(model="any").parse(["a"])

@@ -77,7 +77,7 @@ def test_a_model_translates_both_ways(alone):
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     japanese._tagger.cache_clear()
     monkeypatch.setitem(sys.modules, "fugashi", None)
-    with pytest.raises(PipelineError, match=r"pip install 'phraseloom\[japanese\]'"):
+    with pytest.raises(PipelineError, match=r"pip install '\.\[japanese\]'"):
         Japanese().train(Text.from_lines(["猫"]))
 
 
