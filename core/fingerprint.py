@@ -137,7 +137,8 @@ def function_digest(function: Callable[..., Any]) -> str:
 
 def _describe(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[object]:
     if "py_func" in getattr(value, "__dict__", ()):
-        yield getattr(value, "options", None)
+        options = getattr(value, "options", None)  # A set's order differs from one process to the next.
+        yield options and {name: sorted(v) if isinstance(v, set) else v for name, v in options.items()}
         value = value.py_func
     if inspect.isfunction(value):
         yield value.__module__, value.__qualname__

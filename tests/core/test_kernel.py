@@ -124,3 +124,15 @@ def test_a_digest_sees_options_and_the_fields_of_annotated_tuples():
 
     assert of() == of()
     assert len({of(), of(fields="b a"), of(decorator="kernel(fastmath=True)")}) == 3
+
+
+def test_a_kernel_has_the_same_key_in_every_process():
+    script = (
+        "from phraseloom.fingerprint import function_digest\n"
+        "from phraseloom.plugins.tuners.mira import _learn\n"
+        "print(function_digest(_learn))"
+    )
+    environments = ({**os.environ, "PYTHONHASHSEED": str(seed)} for seed in range(3))
+    assert (
+        len({subprocess.check_output([sys.executable, "-c", script], env=env) for env in environments}) == 1
+    )
