@@ -14,7 +14,7 @@ import re
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from phraseloom.arrays import Array
@@ -35,6 +35,7 @@ _trim_heap = getattr(ctypes.CDLL(None) if sys.platform == "linux" else None, "ma
 _budgets: list[int] = []
 _stored: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _streamed: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_kept: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _lock = threading.Lock()
 
 
@@ -109,9 +110,15 @@ def stream(array: Array) -> None:
 
 def keep(array: Array) -> None:
     """Undo `stream`, for an array that is read all over, again and again."""
-    if (mapping := mapping_of(array)) is not None:
-        with _lock:
-            _streamed.discard(mapping)
+    with _lock:
+        if (mapping := mapping_of(array)) is not None and mapping in _streamed:
+            _streamed.remove(mapping)
+            _kept.add(mapping)
+
+
+def release() -> None:
+    """Hand back the pages of the arrays that were kept too, when the work that read them is over."""
+    _hand_back(_streamed, _kept)
 
 
 def _patrol(growth: float, finished: threading.Event) -> None:
@@ -121,14 +128,14 @@ def _patrol(growth: float, finished: threading.Event) -> None:
     while not finished.wait(_POLL):
         resident = process.memory_info().rss
         if resident > lowest + growth:
-            _hand_back()
+            _hand_back(_streamed)
             resident = lowest = process.memory_info().rss
         lowest = min(lowest, resident)
 
 
-def _hand_back() -> None:
+def _hand_back(*groups: Iterable[mmap.mmap]) -> None:
     with _lock:
-        mappings = list(_streamed)
+        mappings = [mapping for group in groups for mapping in group]
     for mapping in mappings:
         mapping.madvise(mmap.MADV_DONTNEED)
     _trim_heap(0)

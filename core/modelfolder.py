@@ -19,7 +19,7 @@ from phraseloom.fingerprint import digest
 from phraseloom.folders import building
 from phraseloom.hooks import Learned
 from phraseloom.lookup import Index
-from phraseloom.memory import limit_memory
+from phraseloom.memory import limit_memory, release
 from phraseloom.options import files_of, plain
 from phraseloom.pipeline import Pipeline
 from phraseloom.storage import INDEX, StoredTree, blaming, member, write_tree
@@ -98,6 +98,7 @@ def write(
                     _WEIGHTS_HEADER + tomli_w.dumps(weights), "utf-8", newline="\n"
                 )
             (folder / _MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8", newline="\n")
+            release()  # The check reads the same again, from the new files.
             _check_written(folder, manifest, saved.pipeline, path)
     except OSError as error:
         raise ModelError(f"Can't write {path}: {error.strerror or error}") from None
