@@ -71,7 +71,7 @@ def test_what_a_plugin_wrote_to_a_mapping_of_its_own_is_not_handed_back(tmp_path
 
     pipeline = Pipeline.preset().remove("mira").add(Mapping)
     model = pipeline.train(Corpus.from_pairs([("sí", "yes")]), cache=False)
-    memory._hand_back()
+    memory.release()
     assert model.learned["mapping"]["values"].all()
 
 

@@ -42,10 +42,10 @@ _ROWS_PER_SHARD = 1 << 15
 def export_model(model: Model, path: str | PathLike[str], *, jobs: int | None = None) -> None:
     """Write a folder, whole or not at all. It may replace an earlier export, but nothing else."""
     path, workers = Path(path), Workers(jobs)
-    _check_plugins(model.pipeline)
-    scores, weights = _table_scores(model)
     try:
         _check_destination(path)
+        _check_plugins(model.pipeline)
+        scores, weights = _table_scores(model)
         with building(path) as folder:
             folder.mkdir()
             _write_tables(model, scores, folder, workers)
