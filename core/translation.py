@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import attrs
+import numpy as np
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.batch import Batch
@@ -41,7 +42,7 @@ class Share(NamedTuple):
         return self.value * self.weight
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Searched:
     """A batch of pieces of lines, and all that the search found for them."""
 
@@ -51,6 +52,22 @@ class Searched:
     lines: Derivations  # those joined
     features: Sequence[TrainedFeature]
     weights: Array
+
+    @cached_property
+    def accounts(self) -> tuple[list[tuple[str, str, float]], Array]:
+        """The feature, name and weight of each share, and a row of their values for each translation."""
+        names = [(feature.name, name) for feature in self.features for name in feature.plugin.weights()]
+        labels = [(*name, weight) for name, weight in zip(names, self.weights.tolist())]
+        batch, options = self.batch, self.lines.options
+        penalties = np.concatenate([np.zeros(len(batch.rows)), batch.penalties])[
+            batch.options.pair[options.values]
+        ]
+        copied = penalties == COPY_PENALTY
+        fixed = {("unknown-words", "copied", COPY_PENALTY): copied}
+        if any(isinstance(feature.plugin, Marker) for feature in self.features):
+            fixed["imposed", "log-probability", 1.0] = penalties * ~copied
+        sums = (np.bincount(options.owners, column, options.size) for column in fixed.values())
+        return [*labels, *fixed], np.column_stack([self.lines.values, *sums])
 
 
 @attrs.define(eq=False, slots=False)
@@ -93,26 +110,11 @@ class Translation:
     @cached_property
     def shares(self) -> list[Share]:
         """The value and weight of every feature."""
-        searched = self._searched
-        values = searched.lines.values[self._index]
-        shares = [
-            Share(feature.name, name, value, weight)
-            for feature in searched.features
-            for name, value, weight in zip(
-                feature.plugin.weights(),
-                values[feature.columns].tolist(),
-                searched.weights[feature.columns].tolist(),
-            )
+        labels, values = self._searched.accounts
+        return [
+            Share(feature, name, value, weight)
+            for (feature, name, weight), value in zip(labels, values[self._index].tolist())
         ]
-        pairs = searched.batch.options.pair[searched.lines.options.row(self._index)]
-        penalties = searched.batch.penalties[
-            pairs[pairs >= len(searched.batch.rows)] - len(searched.batch.rows)
-        ]
-        copied = penalties == COPY_PENALTY
-        shares.append(Share("unknown-words", "copied", int(copied.sum()), COPY_PENALTY))
-        if any(isinstance(feature.plugin, Marker) for feature in searched.features):
-            shares.append(Share("imposed", "log-probability", float(penalties[~copied].sum()), 1.0))
-        return shares
 
     @property
     def remarks(self) -> dict[str, list[str]]:
