@@ -91,7 +91,7 @@ def test_a_study_that_cannot_work_is_refused_before_any_work(make, message, tmp_
 
 
 def test_each_cell_is_what_training_and_tuning_by_hand_give(tmp_path):
-    study = Study(QUICK, seeds=2).toggle("ngram-lm", "mira").vary("ngram-lm.order", [4])
+    study = Study(QUICK, seeds=2).toggle("ngram-lm", "mira").vary("ngram-lm.order", [3])
     results = study.system("again", seed=2).run(*DATA, output=tmp_path / "out")
     untuned = QUICK.remove("ngram-lm", "mira").train(TRAIN).using(QUICK.remove("ngram-lm"))
     outputs = [untuned.tune(DEV, seed=seed).translate(TEST.source.lines()) for seed in (0, 1)]
@@ -110,7 +110,7 @@ def test_each_cell_is_what_training_and_tuning_by_hand_give(tmp_path):
         [0, 1],
         [2, 3],
     ]
-    assert results["ngram-lm.order=4"].metrics["bleu"].p is None  # It is the baseline.
+    assert results["ngram-lm.order=3"].metrics["bleu"].p is None  # It is the baseline.
     compared = [results[name].metrics["bleu"] for name in ("without ngram-lm", "without mira", "again")]
     assert [one.p for one in compared] == holm([one.difference.p for one in compared])
     saved = json.loads((tmp_path / "out/results.json").read_text())["systems"][1]
