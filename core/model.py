@@ -118,11 +118,8 @@ class Model:
         if not (tuners := self.pipeline.of_kind(Tuner)):
             raise PipelineError("The pipeline has no tuner. Add one with --with.")
         ((name, tuner),) = tuners.items()
-        started, translator, workers = (
-            time.perf_counter(),
-            self.translator,
-            Workers(jobs, self.pipeline.plugins),
-        )
+        started, translator = time.perf_counter(), self.translator
+        workers = Workers(jobs, self.pipeline.plugins)
         reader = translator.reader
         with LeftOut("dev pair") as left_out:
             dev = dev.take(dev.usable(self.pipeline.max_length, left_out))

@@ -39,6 +39,7 @@ from phraseloom.summary import Stage, Summary
 from phraseloom.table import Occurrences, Phrases
 from phraseloom.training import Training
 from phraseloom.trees import SOURCE_TREES
+from phraseloom.tuning import aims_among
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES, TrainedFeature, lay_out
 from phraseloom.workers import Workers, shards
 
@@ -62,8 +63,8 @@ def check_inputs(pipeline: Pipeline, corpus: Corpus, dev: Corpus | None, test: C
             raise InputError(f"{reason}, so the {name} set needs them too (--{name}-trees).")
     if dev is not None and not (np.minimum(dev.source.lengths, dev.target.lengths) > 0).any():
         raise InputError("The dev set has no pair to tune on.")
-    if pipeline.of_kind(Tuner) and not any(metric.weight for metric in pipeline.metrics().values()):
-        raise PipelineError("Tuning needs a metric with a weight above 0.")
+    if pipeline.of_kind(Tuner):
+        aims_among(pipeline.metrics().values())
 
 
 def _why_trees(pipeline: Pipeline, corpus: Corpus) -> str | None:

@@ -7,7 +7,7 @@ round the best weights so far, which narrows when a round disappoints and widens
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 import numpy as np
@@ -63,9 +63,7 @@ def tune(
     `translate(weights, nbest)` decodes the whole dev set. Its words are compared with the references' as
     they are, without `Metric.tokenise`.
     """
-    aims = [metric for metric in metrics if metric.weight]
-    if not aims:
-        raise PipelineError("Tuning needs a metric with a weight above 0.")
+    aims = aims_among(metrics)
     if not len(references):
         raise InputError("The dev set is empty.")
     random = np.random.default_rng(seed)
@@ -94,6 +92,13 @@ def tune(
     if best is first:
         notice("Nothing improved on the dev set in tuning, so the weights are unchanged.")
     return Tuned(best.weights, _scores(metrics, best.outputs, references))
+
+
+def aims_among(metrics: Iterable[Metric]) -> list[Metric]:
+    """The metrics that tuning aims at, of which there must be one."""
+    if not (aims := [metric for metric in metrics if metric.weight]):
+        raise PipelineError("Tuning needs a metric with a weight above 0.")
+    return aims
 
 
 def _toward(start: Array, goal: Array, length: Callable[[Array], float], reach: float) -> Array:
