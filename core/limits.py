@@ -3,7 +3,7 @@
 LONGEST_LINE = 1_000_000
 """Characters in a line of any file, and in a line to translate."""
 
-LONGEST_PAIR = 10_000
+LONGEST_PAIR = 2000
 """Units on a side of a training pair: the highest `max_length`."""
 
 LONGEST_PHRASE = 250

@@ -10,7 +10,7 @@ import numpy as np
 
 from phraseloom.api import POSITION, Aligner, Alignment, Array, Corpus, Learned, Links, Symmetriser, Training
 from phraseloom.plugins.aligners.agreement import Effort, Pairs, infer
-from phraseloom.plugins.aligners.chain import check_length, make_chains
+from phraseloom.plugins.aligners.chain import make_chains
 from phraseloom.plugins.aligners.em import Em
 from phraseloom.plugins.aligners.emissions import Own
 from phraseloom.plugins.aligners.forms import Language
@@ -46,7 +46,6 @@ class AgreementHmm(Aligner):
 
     def train(self, training: Training) -> tuple[Learned, Alignment]:
         corpus, workers, em = training.corpus, training.workers, Em(training)
-        check_length(int(max(text.lengths.max(initial=0) for text in (corpus.source, corpus.target))))
         source, target = workers.map(Language.of, [corpus.source, corpus.target])
         counts = guess = associate(corpus, workers)
         known = prior_counts(training)

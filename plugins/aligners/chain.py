@@ -3,6 +3,9 @@
 The words of one sentence are the states, and each word of the other is a step. A step either jumps to a state
 and is linked to it, or stays where it is and is linked to nothing. One more state, after the words, is the
 boundary: a path starts there, as if before the first word, and one more step jumps back to it.
+
+All long jumps from a word in one direction weigh the same. So only a band around each state is multiplied out,
+and running sums stand for the rest, which makes the time quadratic in the length.
 """
 
 from __future__ import annotations
@@ -12,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, InputError, Int, kernel
+from phraseloom.api import Array, Int, kernel
 from phraseloom.plugins.aligners.jumps import BOUNDARY, CENTRE, DISTANCES, FIRST_NEAR, NEAR
 from phraseloom.plugins.aligners.lanes import LANES, Lanes, load, plus, spread, store, times, total
 
-LONGEST = 2000
-"""The most words on a side. Time grows with the cube of that number."""
+_REACH = math.ceil((CENTRE - LANES) / LANES) * LANES
+"""How far the band of some lanes runs on each side of them."""
 
 
 class Chain(NamedTuple):
@@ -41,24 +44,19 @@ NULLS = 0  # [step]: the emission without a link
 _SCALES = 1  # [step]: what made `before` sum to 1
 _INSIDE = 2  # [state]: ones, up to the padding
 _REST = 3  # [state]: the weight of the steps still to come
-_LEAVING = 4  # [near jump][from]: diagonals of the moves between words
+_BACK, _ON = 4, 5  # [from]: a word's move to any state before its band, and to any after it
+_EARLIER, _LATER = 6, 7  # [first of some lanes]: one step's sums over the states on each side of their band
+_AFAR = 8  # [state]: what those add to one step's product
+_GONE_BACK, _GONE_ON = 9, 10  # [from]: the same sums, of the paths through a word, over all steps
+_LEAVING = 11  # [near jump][from]: diagonals of the moves between words
 _LANDING = _LEAVING + NEAR  # [near jump][to]: the same
 _EXTRA = _LANDING + NEAR  # [near jump][from]: the part of the counts that gains account for
 _VECTORS = _EXTRA + NEAR
 
 
-def check_length(longest: int) -> None:
-    if longest > LONGEST:
-        raise InputError(
-            f"A pair has {longest:,} words on a side, and this aligner takes at most {LONGEST:,}. "
-            f"Leave such pairs out with --max-length {LONGEST}."
-        )
-
-
 def make_chains(longest: int) -> tuple[Chain, Chain]:
     """A chain for each direction of pairs with up to `longest` words a side. Rows start on cache lines."""
-    check_length(longest)
-    side = (longest + 1) // LANES * LANES + LANES
+    side = max(longest + 1, _VECTORS) // LANES * LANES + LANES
     size = 2 * (len(Chain._fields) - 1) * side * side
     room = np.zeros(size + LANES, np.float32)
     start = -room.ctypes.data // room.itemsize % LANES
@@ -101,10 +99,13 @@ def open_chain(chain: Chain, jumps: Array, steps: Array, states: Array) -> None:
         mass = zero
         for lane in range(0, edge + 1, LANES):
             mass = plus(mass, times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane)))
-        share = spread(np.float32(1) / total(mass))
+        share = np.float32(1) / total(mass)
+        if state < edge:
+            vectors[_BACK, state] = jumps[row, 0] * share
+            vectors[_ON, state] = jumps[row, DISTANCES - 1] * share
         for lane in range(0, edge + 1, LANES):
             weights = times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane))
-            store(moves, state, lane, times(weights, share))
+            store(moves, state, lane, times(weights, spread(share)))
     for state in range(np.uint64(edge + 1)):
         for other in range(np.uint64(edge + 1)):
             arrivals[state, other] = moves[other, state]
@@ -117,10 +118,16 @@ def open_chain(chain: Chain, jumps: Array, steps: Array, states: Array) -> None:
 
 
 @kernel(inline=True)
-def _product(vector: Array, size: Int, matrix: Array, lane: Int) -> Lanes:
-    """Some lanes of `vector[:size] @ matrix`. Two sums run side by side, so it may read one zero more."""
+def band(lane: Int, states: Int) -> tuple[Int, Int]:
+    """The first of the states that are near some lanes, and the one after the last."""
+    return max(lane - _REACH, 0), min(lane + LANES + _REACH, states + 1)
+
+
+@kernel(inline=True)
+def _product(vector: Array, rows: tuple[Int, Int], matrix: Array, lane: Int) -> Lanes:
+    """Some lanes of `vector @ matrix` over some rows. Two sums run side by side, so it may read a zero more."""
     even = odd = spread(0.0)
-    for half in range((size + 1) >> 1):
+    for half in range(rows[0] >> 1, (rows[1] + 1) >> 1):
         first, second = np.uint64(2 * half), np.uint64(2 * half + 1)
         even = plus(even, times(spread(vector[first]), load(matrix, first, lane)))
         odd = plus(odd, times(spread(vector[second]), load(matrix, second, lane)))
@@ -128,15 +135,56 @@ def _product(vector: Array, size: Int, matrix: Array, lane: Int) -> Lanes:
 
 
 @kernel
+def _sum_beyond(vectors: Array, values: Array, step: Int, states: Int, weights: tuple[Int, Int]) -> None:
+    """Fill in `_EARLIER` and `_LATER` from a step's values, each weighted by a row of the vectors."""
+    last = states // LANES * LANES
+    earlier = later = spread(0.0)
+    for lane in range(0, states + 1, LANES):
+        vectors[_EARLIER, lane], vectors[_LATER, last - lane] = total(earlier), total(later)
+        if lane >= _REACH:
+            left, right = lane - _REACH, last - lane + _REACH
+            earlier = plus(earlier, times(load(values, step, left), load(vectors, weights[0], left)))
+            later = plus(later, times(load(values, step, right), load(vectors, weights[1], right)))
+
+
+@kernel
+def _arrive_from_afar(vectors: Array, moves: Array, before: Array, step: Int, states: Int) -> None:
+    """Fill in `_AFAR` for the forward pass."""
+    _sum_beyond(vectors, before, step, states, (np.int64(_ON), np.int64(_BACK)))
+    for lane in range(0, states + 1, LANES):
+        afar = times(spread(vectors[_EARLIER, lane] + vectors[_LATER, lane]), load(vectors, _INSIDE, lane))
+        if band(lane, states)[1] <= states:
+            afar = plus(afar, times(spread(before[step, states]), load(moves, states, lane)))
+        store(vectors, _AFAR, lane, afar)
+
+
+@kernel
+def _leave_for_afar(vectors: Array, moves: Array, after: Array, step: Int, states: Int) -> None:
+    """Fill in `_AFAR` for the backward pass."""
+    _sum_beyond(vectors, after, step, states, (np.int64(_INSIDE), np.int64(_INSIDE)))
+    for lane in range(0, states + 1, LANES):
+        back = times(spread(vectors[_EARLIER, lane]), load(vectors, _BACK, lane))
+        store(
+            vectors, _AFAR, lane, plus(back, times(spread(vectors[_LATER, lane]), load(vectors, _ON, lane)))
+        )
+    starts = spread(0.0)
+    for lane in range(0, band(states // LANES * LANES, states)[0], LANES):
+        starts = plus(starts, times(load(after, step, lane), load(moves, states, lane)))
+    vectors[_AFAR, states] = total(starts)
+
+
+@kernel
 def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
     """Fill in the posterior of each link, and return the log likelihood."""
     emissions, posteriors, moves, arrivals, before, after, gains, vectors, _, _ = chain
-    likelihood, product = 0.0, 1.0
+    likelihood, product, is_long = 0.0, 1.0, states >= LANES + _REACH
     step: Int
     for step in range(np.uint64(steps + 1)):
         null, far, mass = spread(vectors[NULLS, step]), spread(gains[step, NEAR]), spread(0.0)
+        if is_long:
+            _arrive_from_afar(vectors, moves, before, step, states)
         for lane in range(0, states + 1, LANES):
-            linked = _product(before[step], states + 1, moves, lane)
+            linked = plus(load(vectors, _AFAR, lane), _product(before[step], band(lane, states), moves, lane))
             for near in range(NEAR):
                 extra = times(load(vectors, _LANDING + near, lane), spread(gains[step, near]))
                 linked = plus(linked, times(load(before, step, lane - FIRST_NEAR - near), extra))
@@ -162,13 +210,26 @@ def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
             store(posteriors, step, lane, times(load(posteriors, step, lane), rest))
             store(after, step, lane, times(times(load(emissions, step, lane), far), rest))
             store(vectors, _REST, lane, times(null, rest))
+        if is_long:
+            _leave_for_afar(vectors, moves, after, step, states)
         for lane in range(0, states + 1, LANES):
-            rest = plus(load(vectors, _REST, lane), _product(after[step], states + 1, arrivals, lane))
+            rest = plus(load(vectors, _REST, lane), load(vectors, _AFAR, lane))
+            rest = plus(rest, _product(after[step], band(lane, states), arrivals, lane))
             for near in range(NEAR):
                 extra = times(load(vectors, _LEAVING + near, lane), spread(gains[step, near]))
                 rest = plus(rest, times(load(after, step, lane + FIRST_NEAR + near), extra))
             store(vectors, _REST, lane, rest)
     return likelihood - math.log(product)
+
+
+@kernel
+def _count_afar(vectors: Array, before: Array, after: Array, step: Int, states: Int) -> None:
+    """Add a step to `_GONE_BACK` and `_GONE_ON`."""
+    _sum_beyond(vectors, after, step, states, (np.int64(_INSIDE), np.int64(_INSIDE)))
+    for lane in range(0, states + 1, LANES):
+        for gone, sums in (_GONE_BACK, _EARLIER), (_GONE_ON, _LATER):
+            paths = times(load(before, step, lane), spread(vectors[sums, lane]))
+            store(vectors, gone, lane, plus(load(vectors, gone, lane), paths))
 
 
 @kernel
@@ -192,11 +253,16 @@ def count_jumps(chain: Chain, steps: Array, states: Array, counts: Array) -> Non
             counts[row, DISTANCES + near] += count
             far -= count
         counts[row, DISTANCES + NEAR] += far
+        if edge >= LANES + _REACH:
+            _count_afar(vectors, before, after, step, edge)
     for state in range(edge + 1):
         row, place = (states[state].jumps, state) if state < edge else (BOUNDARY, -1)
         for near in range(NEAR):
             counts[row, CENTRE + FIRST_NEAR + near] += vectors[_EXTRA + near, state]
-        for lane in range(0, edge + 1, LANES):
-            paths = times(_product(before[:, state], end + 1, after, lane), load(moves, state, lane))
+        counts[row, 0] += vectors[_GONE_BACK, state] * vectors[_BACK, state]
+        counts[row, DISTANCES - 1] += vectors[_GONE_ON, state] * vectors[_ON, state]
+        low, high = band(state // LANES * LANES, edge)
+        for lane in range(low if state < edge else 0, high, LANES):
+            paths = times(_product(before[:, state], (0, end + 1), after, lane), load(moves, state, lane))
             column = _column(lane - place)
             store(counts, row, column, plus(load(counts, row, column), paths))

@@ -12,6 +12,7 @@ from phraseloom.api import Array, Int, kernel
 from phraseloom.plugins.aligners.chain import (
     NULLS,
     Chain,
+    band,
     count_jumps,
     forward_backward,
     make_chains,
@@ -23,7 +24,7 @@ from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
 from phraseloom.plugins.aligners.classic.table import Smoothing
 from phraseloom.plugins.aligners.forms import WORD
 from phraseloom.plugins.aligners.jumps import DISTANCES, RARE, estimate_jumps, first_jumps
-from phraseloom.plugins.aligners.lanes import LANES, larger, load, plus, spread, store, times, total
+from phraseloom.plugins.aligners.lanes import LANES, Lanes, larger, load, plus, spread, store, times, total
 
 _NULL = 0.2
 
@@ -100,19 +101,32 @@ def _link(grids: Grids, jumps: Array, chain: Chain, words: Array) -> None:
         viterbi(chain, len(grid.given), grid.links)
 
 
+@kernel(inline=True)
+def _likeliest(so_far: Lanes, chain: Chain, step: Int, origins: tuple[Int, Int], lane: Int) -> Lanes:
+    """The weights of the best moves to some lanes: those found so far, or those from a range of states."""
+    for state in range(origins[0], origins[1]):
+        so_far = larger(so_far, times(spread(chain.before[step, state]), load(chain.moves, state, lane)))
+    return so_far
+
+
 @kernel
 def viterbi(chain: Chain, states: Int, links: Array) -> None:
     """Fill in the state that each step is linked to on the likeliest path, or `states` for none.
 
     The way forward keeps only weights, which vectorises. The way back works out the choices again.
+    The best move from beyond the band of some lanes serves all lanes that are further off, too.
     """
-    best, moves, emissions, nulls = chain.before, chain.moves, chain.emissions, chain.vectors[NULLS]
+    best, emissions, nulls = chain.before, chain.emissions, chain.vectors[NULLS]
     for step in range(len(links)):
-        mass = spread(0.0)
+        mass = earlier = later = spread(0.0)
+        for lane in range(states // LANES * LANES, -1, -LANES):
+            high = band(lane, states)[1]
+            later = _likeliest(later, chain, step, (high, min(high + LANES, states)), lane)
+            store(best, step + 1, lane, _likeliest(later, chain, step, (states, states + 1), lane))
         for lane in range(0, states + 1, LANES):
-            linked = spread(0.0)
-            for state in range(states + 1):
-                linked = larger(linked, times(spread(best[step, state]), load(moves, state, lane)))
+            low, high = band(lane, states)
+            earlier = _likeliest(earlier, chain, step, (max(low - LANES, 0), low), lane)
+            linked = _likeliest(larger(earlier, load(best, step + 1, lane)), chain, step, (low, high), lane)
             linked = times(linked, load(emissions, step, lane))
             either = larger(linked, times(spread(nulls[step]), load(best, step, lane)))
             store(best, step + 1, lane, either)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phraseloom import Pipeline, WordAligner
-from phraseloom.api import Corpus, Links, PhraseloomError, Text, Training, Workers
+from phraseloom.api import Corpus, Links, Text, Training, Workers
+from phraseloom.limits import LONGEST_PAIR
 from phraseloom.plugins.aligners import em
 from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
 from phraseloom.plugins.aligners.forms import Language
@@ -153,7 +153,13 @@ def test_error_rate_from_the_gold_sentences_alone(name, most):
     assert 100 * (1 - hits / size) <= most
 
 
-def test_a_pair_too_long_to_align_is_refused_at_once():
-    corpus = Corpus.from_pairs([("a " * 2001, "b " * 2001)])
-    with pytest.raises(PhraseloomError, match=r"2,001 words on a side.*--max-length 2000"):
-        WordAligner.train(corpus, Pipeline(["agreement-hmm"], max_length=5000))
+def test_a_pair_at_the_limit_of_length_is_aligned():
+    """Its halves change places, which takes one long jump each way."""
+    numbers = np.random.default_rng(0).integers(0, 300, (601, 4))
+    pairs = [(" ".join(f"s{n}" for n in row), " ".join(f"t{n}" for n in row)) for row in numbers]
+    long = numbers[:500].ravel()
+    pairs[-1] = " ".join(f"s{n}" for n in long), " ".join(f"t{n}" for n in np.roll(long, 1000))
+    corpus = Corpus.from_pairs(pairs)
+    learned, _ = ALIGNER.train(Training(corpus.take(range(600))))
+    links = links_of(ALIGNER.align(learned, corpus), corpus)[-1]
+    assert len(set(links) ^ {(i, (i + 1000) % LONGEST_PAIR) for i in range(LONGEST_PAIR)}) < 20

@@ -67,13 +67,22 @@ def test_worked_example():
     assert posteriors[1, 1] == pytest.approx(0.6825, abs=1e-4)
 
 
-USED_CHAIN = make_chains(47)[0]
+USED_CHAIN = make_chains(130)[0]
 
 
 @given(
     st.sampled_from([(1, 1), (1, 47), (2, 15), (2, 16), (2, 33), (3, 6), (5, 2), (7, 1)]), st.integers(0, 999)
 )
 def test_equals_brute_force_whatever_the_chain_held_before(shape, seed):
+    compare(shape, seed)
+
+
+@pytest.mark.parametrize("shape", [(1, 130), (2, 48), (2, 63), (2, 64), (2, 97), (1, 112)], ids=str)
+def test_sums_beyond_the_band_equal_brute_force(shape):
+    compare(shape, 0)
+
+
+def compare(shape, seed):
     random = np.random.default_rng(seed)
     jumps = random.uniform(0.5, 2, (4, COLUMNS)).astype(np.float32)
     jumps[:, :LANES], jumps[:, DISTANCES - LANES : DISTANCES] = 0.7, 1.2
@@ -81,6 +90,6 @@ def test_equals_brute_force_whatever_the_chain_held_before(shape, seed):
     model = jumps, *rows, random.uniform(0.5, 2, shape), random.uniform(0.2, 1, shape[0])
     likelihood, posteriors, counts = run(USED_CHAIN, *model)
     expected = brute_force(*model)
-    assert likelihood == pytest.approx(expected[0], rel=3e-3)
-    assert posteriors == pytest.approx(expected[1], abs=3e-3)
-    assert short(counts) == pytest.approx(short(expected[2]), abs=6e-3)
+    assert likelihood == pytest.approx(expected[0], rel=1e-4)
+    assert posteriors == pytest.approx(expected[1], abs=1e-5)
+    assert short(counts) == pytest.approx(short(expected[2]), abs=2e-5)

@@ -164,3 +164,19 @@ def test_hmm_matches_brute_force(steps, states, seed):
     assert np.exp(grids.scores[0]) == pytest.approx(sum(paths.values()), rel=1e-4)
     found = np.column_stack([grids.cells.values.reshape(steps, states), grids.nulls])
     assert found == pytest.approx(posteriors / sum(paths.values()), abs=1e-5)
+
+
+@pytest.mark.parametrize("states", [47, 48, 64, 150])
+def test_viterbi_finds_long_jumps(states):
+    random = np.random.default_rng(states)
+    cells, nulls = random.random((40, states)) ** 200, random.random(40) / 100
+    grids, model = grids_of(cells, nulls), hmm.HmmModel()
+    chain, words = hmm._room(grids)
+    hmm._link(grids, model.jumps, chain, words)
+    moves = chain.moves[: states + 1, : states + 1].astype(float)
+    best, weight, last = np.eye(states + 1)[states], 1.0, states
+    for row, null, link in zip(0.8 * cells, 0.2 * nulls, grids.links):
+        best = np.maximum((best[:, None] * moves).max(0) * [*row, 0], best * null)
+        weight *= moves[last, link] * row[link] if link < states else null
+        last = link if link < states else last
+    assert weight * moves[last, states] / (best * moves[:, states]).max() == pytest.approx(1, rel=1e-4)
