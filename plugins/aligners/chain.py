@@ -4,8 +4,8 @@ The words of one sentence are the states, and each word of the other is a step. 
 and is linked to it, or stays where it is and is linked to nothing. One more state, after the words, is the
 boundary: a path starts there, as if before the first word, and one more step jumps back to it.
 
-All long jumps from a word in one direction weigh the same. So only a band around each state is multiplied out,
-and running sums stand for the rest, which makes the time quadratic in the length.
+All long jumps from a word in one direction weigh the same. So only a band around each state is multiplied
+out, and running sums stand for the rest, which makes the time quadratic in the length.
 """
 
 from __future__ import annotations
@@ -125,7 +125,7 @@ def band(lane: Int, states: Int) -> tuple[Int, Int]:
 
 @kernel(inline=True)
 def _product(vector: Array, rows: tuple[Int, Int], matrix: Array, lane: Int) -> Lanes:
-    """Some lanes of `vector @ matrix` over some rows. Two sums run side by side, so it may read a zero more."""
+    """Some lanes of `vector @ matrix` over some rows. Two sums run at once, so it may read a zero more."""
     even = odd = spread(0.0)
     for half in range(rows[0] >> 1, (rows[1] + 1) >> 1):
         first, second = np.uint64(2 * half), np.uint64(2 * half + 1)

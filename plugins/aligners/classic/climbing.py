@@ -20,6 +20,8 @@ from phraseloom.plugins.aligners.classic.placement import Placement, place_all, 
 _LEAST_RATIO = 1e-3
 _BETTER = 1 + 1e-6
 """The ratio that is worth a step. Rounding can't reach it, so a climb ends."""
+_MOST_RESCORED = 2000
+"""Of one pair's neighbours. Each costs the square of the length, and only a very long pair has more."""
 
 
 class _Climber(NamedTuple):
@@ -123,9 +125,21 @@ def _placement_ratio(climber: _Climber, grid: Grid, word: Int, link: Int, partne
 
 
 def rescore(grids: Grids, neighbours: Ragged, climbed: Placement, placement: Placement) -> None:
-    """Exchange one placement's share in the scores and the ratios for another's."""
+    """Exchange one placement's share in the scores and the ratios for another's.
+
+    Among too many neighbours, the unlikely ones keep their ratios.
+    """
     cepts = Cepts.room_for(grids)
     _rescore(grids, neighbours, climbed, placement, cepts, np.empty(len(cepts.sizes)))
+
+
+@kernel(inline=True)
+def _total(neighbours: Records) -> Float:
+    """The ratios of a pair's neighbours, and the centre's own of 1."""
+    total: Float = 1.0
+    for near in neighbours:
+        total += near.weight
+    return total
 
 
 @kernel
@@ -137,7 +151,11 @@ def _rescore(
         open_cepts(cepts, grid)
         centre = place_all(placement, grid, cepts, placed) - place_all(climbed, grid, cepts, placed)
         grids.scores[pair] += centre
-        for near in neighbours.values[neighbours.offsets[pair] : neighbours.offsets[pair + 1]]:
+        found = neighbours.values[neighbours.offsets[pair] : neighbours.offsets[pair + 1]]
+        least = _total(found) / _MOST_RESCORED if len(found) > _MOST_RESCORED else 0.0
+        for near in found:
+            if near.weight < least:
+                continue
             old = change(cepts, grid.links, near.word, near.link, near.partner)
             shift = place_all(placement, grid, cepts, placed) - place_all(climbed, grid, cepts, placed)
             near.weight *= math.exp(min(shift - centre, 200.0))
@@ -162,10 +180,8 @@ def _add(grid: Grid, j: Int, i: Int, share: float) -> None:
 @kernel
 def _share_out(grids: Grids, neighbours: Ragged) -> None:
     for pair in range(len(grids.scores)):
-        grid, total = grid_of(grids, pair), 1.0
         found = neighbours.values[neighbours.offsets[pair] : neighbours.offsets[pair + 1]]
-        for near in found:
-            total += near.weight
+        grid, total = grid_of(grids, pair), _total(found)
         grids.scores[pair] += math.log(total)
         for j in range(len(grid.links)):
             _add(grid, POSITION(j), grid.links[j], np.float64(1))

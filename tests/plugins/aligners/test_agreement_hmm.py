@@ -157,9 +157,9 @@ def test_a_pair_at_the_limit_of_length_is_aligned():
     """Its halves change places, which takes one long jump each way."""
     numbers = np.random.default_rng(0).integers(0, 300, (601, 4))
     pairs = [(" ".join(f"s{n}" for n in row), " ".join(f"t{n}" for n in row)) for row in numbers]
-    long = numbers[:500].ravel()
-    pairs[-1] = " ".join(f"s{n}" for n in long), " ".join(f"t{n}" for n in np.roll(long, 1000))
+    long = numbers[: LONGEST_PAIR // 4].ravel()
+    pairs[-1] = " ".join(f"s{n}" for n in long), " ".join(f"t{n}" for n in np.roll(long, 500))
     corpus = Corpus.from_pairs(pairs)
     learned, _ = ALIGNER.train(Training(corpus.take(range(600))))
     links = links_of(ALIGNER.align(learned, corpus), corpus)[-1]
-    assert len(set(links) ^ {(i, (i + 1000) % LONGEST_PAIR) for i in range(LONGEST_PAIR)}) < 20
+    assert len(set(links) ^ {(i, (i + 500) % LONGEST_PAIR) for i in range(LONGEST_PAIR)}) < 20
