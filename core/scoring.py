@@ -108,6 +108,7 @@ class Scoring:
                 if getattr(steps, phase):
                     calls[phase].append((*binding.call(phase), index, steps.refuses_by_coverage))
         start = np.array([steps.start for _, steps in self._steps], np.int64)
+        calls["span"].sort(key=lambda call: not call[-1])  # What is refused needn't be scored.
         tables = {phase: np.array(calls[phase], CALL) for phase in _PHASES}
         weakref.finalize(start, bindings.clear)  # The calls hold their addresses, so they must last as long.
         return Stepper(cursor, start, **tables, stacks=stacks, values=values)

@@ -26,6 +26,11 @@ class Slots(NamedTuple):
     def with_room(cls, entries: int) -> Slots:
         return cls(np.zeros(2 << entries.bit_length(), _ENTRY), np.array([1, 0], np.int64))
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it was this table that raised a `FullError`."""
+        return bool(2 * self.clock[1] > len(self.entries))
+
 
 @kernel(inline=True)
 def claim(slots: Slots, key: Int) -> tuple[Int, bool]:

@@ -22,7 +22,7 @@ from phraseloom.api import (
 )
 from phraseloom.plugins.decoders.chart import Chart, fill_future
 from phraseloom.plugins.decoders.export import export_lattice
-from phraseloom.plugins.decoders.space import Settings, Space
+from phraseloom.plugins.decoders.space import EdgesFullError, Room, Settings, Space
 
 STACKS_PER_CALL = 256
 """A decoder's kernel returns to Python this often, where Ctrl-C can reach it."""
@@ -43,20 +43,21 @@ def search(
     """Search a batch. `run` fills stacks for as long as `next_stack` finds them, in ever more room."""
     chart = Chart.of(batch, scoring)
     limit = _NO_LIMIT if scoring.longest_jump is None else min(scoring.longest_jump, _NO_LIMIT)
+    settings, sizes = Settings(beam, float(threshold), limit, nbest > 1, 0), Room(room, room, room)
     lattices: list[Lattice] = []
     while True:
-        done = sum(len(lattice.nodes) - 1 for lattice in lattices)
-        space = Space.with_room(
-            room, Settings(beam, float(threshold), limit, nbest > 1, done), chart, scoring
-        )
+        space = Space.with_room(sizes, settings, chart, scoring)
         try:
             run(space)
-        except FullError:
-            lattices.append(space.finished())
-            room *= 2
+        except FullError as error:
+            sizes = space.enlarged(sizes, error)
         else:
             lattice = Lattice.concatenate([*lattices, space.finished()])
             return scoring.derivations(lattice.best_paths(batch, nbest), space.stepper)
+        if done := int(space.progress[0]["finished"]):
+            lattices.append(space.finished())
+            settings = settings._replace(first_sentence=settings.first_sentence + done)
+        del space  # Before the next is made.
 
 
 @kernel(inline=True)
@@ -178,7 +179,7 @@ def _lay_edges(space: Space, head: Int) -> None:
             ring = now.ring + end - start
             ring = np.uint64(ring if ring < len(space.edge_counts) else ring - len(space.edge_counts))
             if space.edge_counts[ring] == space.edges.shape[1]:
-                raise FullError
+                raise EdgesFullError
             edge = space.edges[ring, np.uint64(space.edge_counts[ring])]
             space.edge_counts[ring] += 1
             edge.node, edge.start, edge.end, edge.choice = head, start, end, -1

@@ -21,7 +21,6 @@ from phraseloom.api import (
     Decoder,
     Derivations,
     Float,
-    FullError,
     Int,
     Record,
     Records,
@@ -30,7 +29,7 @@ from phraseloom.api import (
 )
 from phraseloom.plugins.decoders.beam import STACKS_PER_CALL, next_stack, search
 from phraseloom.plugins.decoders.moves import aim, enter, extend
-from phraseloom.plugins.decoders.space import Space
+from phraseloom.plugins.decoders.space import EdgesFullError, Space
 
 _BUCKETS = 160
 _BUCKETS_PER_UNIT = 24
@@ -147,7 +146,7 @@ def _next_row(nodes: Records, edges: Records, index: Int, count: Int) -> bool:
     if node.next < 0:
         return False
     if count == len(edges):
-        raise FullError
+        raise EdgesFullError
     edges[count] = edges[index]
     edge = edges[count]
     edge.node, edge.choice = node.next, -1

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import ARC, HEAP, Array, Lattice, Ragged, Records, Scoring, Slots, Stepper
+from phraseloom.api import ARC, HEAP, Array, FullError, Lattice, Ragged, Records, Scoring, Slots, Stepper
 from phraseloom.plugins.decoders.chart import Chart
 
 
@@ -78,6 +78,18 @@ class Settings(NamedTuple):
     first_sentence: int
 
 
+class EdgesFullError(FullError):
+    """A stack has more edges than there is room for."""
+
+
+class Room(NamedTuple):
+    """Each grows by itself: without a limit on jumps, a long sentence has far more edges than hypotheses."""
+
+    hypotheses: int  # pending in one stack; the arcs and the lattice grow with it
+    edges: int  # of one stack
+    names: int  # of the stacks that steps push during a sentence
+
+
 class Hypotheses(NamedTuple):
     records: Records  # HYPOTHESIS[room]
     states: Array  # int64[room, features]
@@ -103,9 +115,9 @@ class Space(NamedTuple):
     lattice: Lattice
 
     @classmethod
-    def with_room(cls, room: int, settings: Settings, chart: Chart, scoring: Scoring) -> Space:
-        """Space for `room` edges and hypotheses a stack. Most of it is never touched, and costs nothing."""
-        stepper = scoring.stepper(room)
+    def with_room(cls, sizes: Room, settings: Settings, chart: Chart, scoring: Scoring) -> Space:
+        """Most of it is never touched, and costs nothing."""
+        room, stepper = sizes.hypotheses, scoring.stepper(sizes.names)
         features, stacks, ring = len(stepper.start), len(chart.future), chart.spans.shape[1] + 1
         beam, sentences = min(settings.beam, room), len(chart.offsets) - 1
         kept = (
@@ -124,7 +136,7 @@ class Space(NamedTuple):
             Hypotheses.with_room(room, features),
             Hypotheses.with_room(beam * stacks, features),
             np.empty(min(room * stacks, 16 * room + 8192 * stacks), LINKED_ARC),
-            np.empty((ring, room), EDGE),
+            np.empty((ring, sizes.edges), EDGE),
             np.zeros(ring, np.int64),
             np.empty((ring * beam, stacks), np.bool_),
             Slots.with_room(room),
@@ -133,6 +145,14 @@ class Space(NamedTuple):
                 Ragged(np.empty(kept, ARC), np.zeros(kept + 1, np.int64)), np.zeros(sentences + 1, np.int64)
             ),
         )
+
+    def enlarged(self, room: Room, error: FullError) -> Room:
+        """More of whatever ran out."""
+        if isinstance(error, EdgesFullError):
+            return room._replace(edges=2 * room.edges)
+        if self.stepper.stacks.is_full:
+            return room._replace(names=4 * room.names)
+        return room._replace(hypotheses=2 * room.hypotheses)
 
     def finished(self) -> Lattice:
         """The lattices of the sentences that are done."""

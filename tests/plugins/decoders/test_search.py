@@ -9,8 +9,11 @@ import pytest
 
 from phraseloom import Corpus, Pipeline
 from phraseloom.api import PAIR_SCORES, REFUSE, Feature, Reordering, Steps, Text
+from phraseloom.cli.demo import phrasebook
+from phraseloom.plugins.decoders import beam
 from phraseloom.plugins.decoders.chart import Chart, fill_future
 from phraseloom.plugins.decoders.cube import Cube
+from phraseloom.plugins.decoders.space import Room, Space
 from phraseloom.plugins.decoders.stack import Stack
 from phraseloom.plugins.features.ngram_lm import write_arpa
 from phraseloom.plugins.reordering.distortion import Distortion
@@ -226,6 +229,23 @@ def test_a_narrow_beam_still_covers_every_word_once(decoder, phrasebook_model):
         covered = sorted(i for phrase in translation.phrases for i in range(phrase.start, phrase.end))
         assert covered == list(range(length))
         assert sum(share.score for share in translation.shares) == pytest.approx(translation.score, abs=1e-3)
+
+
+@decoders
+@pytest.mark.parametrize("scarce", Room._fields)
+def test_room_grows_only_where_it_ran_out_and_changes_nothing(decoder, scarce, phrasebook_model, monkeypatch):
+    model = phrasebook_model.using(phrasebook_model.pipeline.add(decoder(beam=5)))
+    lines = ["hola", *(source for source, _ in phrasebook("test"))]
+    expected, plenty, asked = list(model.translations(lines, 3, jobs=1)), Room(4096, 4096, 4096), []
+    with_room = Space.with_room
+    monkeypatch.setattr(beam, "Room", lambda *_: plenty._replace(**{scarce: 5}))
+    monkeypatch.setattr(Space, "with_room", lambda room, *rest: asked.append(room) or with_room(room, *rest))
+    found = list(model.translations(lines, 3, jobs=1))
+    assert [[(t.text, t.score) for t in row] for row in found] == [
+        [(t.text, t.score) for t in row] for row in expected
+    ]
+    assert len(asked) > 1
+    assert {room._replace(**{scarce: 4096}) for room in asked} == {plenty}
 
 
 def last_word_first(data, state, move):
