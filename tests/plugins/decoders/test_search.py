@@ -236,11 +236,11 @@ def test_a_narrow_beam_still_covers_every_word_once(decoder, phrasebook_model):
 def test_room_grows_only_where_it_ran_out_and_changes_nothing(decoder, scarce, phrasebook_model, monkeypatch):
     model = phrasebook_model.using(phrasebook_model.pipeline.add(decoder(beam=5)))
     lines = ["hola", *(source for source, _ in phrasebook("test"))]
-    expected, plenty, asked = list(model.translations(lines, 3, jobs=1)), Room(4096, 4096, 4096), []
+    expected, plenty, asked = list(model.translations(lines, nbest=3, jobs=1)), Room(4096, 4096, 4096), []
     with_room = Space.with_room
     monkeypatch.setattr(beam, "Room", lambda *_: plenty._replace(**{scarce: 5}))
     monkeypatch.setattr(Space, "with_room", lambda room, *rest: asked.append(room) or with_room(room, *rest))
-    found = list(model.translations(lines, 3, jobs=1))
+    found = list(model.translations(lines, nbest=3, jobs=1))
     assert [[(t.text, t.score) for t in row] for row in found] == [
         [(t.text, t.score) for t in row] for row in expected
     ]
