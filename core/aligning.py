@@ -18,7 +18,8 @@ from phraseloom.corpus import Corpus, LeftOut
 from phraseloom.defaults import PRIOR_WEIGHT
 from phraseloom.errors import ModelError, PipelineError
 from phraseloom.files import FilePath
-from phraseloom.hooks import Aligner, Learned, Parser, Segmenter, Symmetriser
+from phraseloom.hooks import Aligner, Learned, Parser, Plugin, Segmenter, Symmetriser
+from phraseloom.limits import LONGEST_PAIR
 from phraseloom.links import Alignment, Links
 from phraseloom.memory import limit_memory
 from phraseloom.pipeline import Pipeline
@@ -151,20 +152,19 @@ class WordAligner:
         )
 
     @classmethod
-    def load(cls, path: FilePath) -> WordAligner:
-        """Open a saved aligner, or that of a saved model, whose links then count words and not units."""
-        saved = modelfolder.read(Path(path), "aligner", "model")
+    def load(cls, path: FilePath, plugins: Iterable[type[Plugin] | str] = ()) -> WordAligner:
+        """Open a saved aligner, or that of a saved model, whose links then count words and not units.
+
+        `plugins` are the classes or files of any that aren't installed.
+        """
+        saved = modelfolder.read(Path(path), "aligner", "model", plugins=plugins)
         pipeline = aligning_part(saved.pipeline)
         if not pipeline.of_kind(Aligner):
             raise ModelError(f"{path} has no aligner.")
-        if table := saved.parts.get(modelfolder.TABLE):
-            words = table["table"].sources.vocabulary, table["table"].targets.vocabulary
-        else:
-            words = saved.parts[modelfolder.WORDS]["source"], saved.parts[modelfolder.WORDS]["target"]
         parts = {name: saved.parts.get(name, {}) for name in pipeline.plugins}
         has_units = pipeline.of_kind(Segmenter) or pipeline.of_kind(Parser)
-        counts_words = bool(has_units) if table else saved.parts[modelfolder.WORDS].get("counted", False)
-        return cls(pipeline, parts, *words, counts_words=counts_words)
+        counts_words = saved.parts.get(modelfolder.WORDS, {"counted": bool(has_units)}).get("counted", False)
+        return cls(pipeline, parts, *modelfolder.vocabularies(saved.parts), counts_words=counts_words)
 
     def save(self, path: FilePath) -> None:
         """Write a folder, whole or not at all. It may replace an aligner, but nothing else."""
@@ -198,7 +198,7 @@ class WordAligner:
                 check_line(side, 1)
         if self._takes_words and isinstance(source, str) and isinstance(target, str):
             texts = Text.from_line(source, self.source_words), Text.from_line(target, self.target_words)
-            if all(0 < len(text.ids.values) <= self.pipeline.max_length for text in texts):
+            if all(0 < len(text.ids.values) <= min(self.pipeline.max_length, LONGEST_PAIR) for text in texts):
                 return symmetriser.combine(plugin.align(prepared, pair := Corpus(*texts)), pair)[0]
         first, second = (side if isinstance(side, str) else "" for side in (source, target))
         trees = (None if isinstance(side, str) else Trees.of([side]) for side in (source, target))

@@ -17,7 +17,7 @@ from phraseloom.arrays import (
 )
 from phraseloom.batch import Batch, Options, Proposals
 from phraseloom.candidates import Candidates
-from phraseloom.consistency import check_below, require
+from phraseloom.consistency import Outline, check_array, check_below, check_between, require
 from phraseloom.console import counted, log, notice, progress_bars
 from phraseloom.corpus import Corpus, read_sides
 from phraseloom.counting import count_phrases
@@ -108,6 +108,7 @@ __all__ = [
     "Move",
     "Occurrences",
     "Options",
+    "Outline",
     "Parser",
     "Paths",
     "PhraseTable",
@@ -142,7 +143,9 @@ __all__ = [
     "Workers",
     "advance",
     "building",
+    "check_array",
     "check_below",
+    "check_between",
     "check_destination",
     "claim",
     "count_phrases",

@@ -214,7 +214,7 @@ def _move(scene: Scene) -> Move:
 def _add(scene: Scene, entries: Any) -> None:
     for index, value in entries:
         if not 0 <= index < len(scene.weights):
-            raise IndexError("A step returned more scores than its feature has weights.")
+            raise PipelineError("A step returned more scores than its feature has weights.")
         scene.values[index] += value
         scene.cursor[0]["score"] += scene.weights[index] * value
 

@@ -1,20 +1,21 @@
 """Whether saved arrays fit together. Kernels trust that they do, and anyone can recompute a digest.
 
-Only the core's types can be judged here. A feature judges its own bare arrays, in `check_learned`.
+Only the core's types can be judged here. A plugin judges its own bare arrays, in `check_learned`.
 Each function raises ValueError, or whatever comes of reading a value of the wrong type.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+from numpy.typing import DTypeLike
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
-from phraseloom.hooks import Learned
+from phraseloom.hooks import Learned, Plugin
 from phraseloom.links import Links
 from phraseloom.lookup import Index
 from phraseloom.table import PhraseTable
@@ -23,6 +24,15 @@ from phraseloom.trees import Trees
 from phraseloom.weighted import PAIR_ESTIMATES, PAIR_SCORES
 
 _BLOCK = 1 << 18
+
+
+class Outline(NamedTuple):
+    """The rest of a saved model, which a plugin's arrays must fit."""
+
+    source_words: int
+    target_words: int
+    pairs: int  # in the phrase table; a saved aligner has none
+    plugins: Sequence[Plugin]
 
 
 def check_contents(value: Any) -> None:
@@ -48,6 +58,7 @@ def check_contents(value: Any) -> None:
             check_below(value.source, len(value.sources))
             check_below(value.target, len(value.targets))
             check_below(value.pattern, len(value.patterns))
+            _check_patterns(value)
         case dict():
             for key in value.keys() & {PAIR_SCORES, PAIR_ESTIMATES}:
                 require(all(np.isfinite(b).all() for b in _blocks(value[key])), f"its {key} aren't finite")
@@ -97,6 +108,21 @@ def _check_trees(trees: Trees) -> None:
     )
 
 
+def _check_patterns(table: PhraseTable) -> None:
+    links = table.patterns
+    patterns = Ragged(links.source, links.offsets).owners
+    for positions, phrases, text in (
+        (links.source, table.source, table.sources),
+        (links.target, table.target, table.targets),
+    ):
+        reach = np.zeros(len(links), np.int32)
+        np.maximum.at(reach, patterns, positions.astype(np.int32) + 1)
+        parts = [np.diff(block).clip(max=2**15 - 1).astype(np.int16) for block in _blocks(text.ids.offsets)]
+        lengths = np.concatenate(parts)
+        rows = zip(_blocks(table.pattern), _blocks(phrases))
+        require(all((reach[p] <= lengths[row]).all() for p, row in rows), "a link lies outside its phrase")
+
+
 def _check_columns(first: Array, *others: Array) -> None:
     require(all(column.shape == (len(first),) for column in (first, *others)), "columns differ in length")
 
@@ -112,7 +138,20 @@ def _check_offsets(offsets: Array, end: int) -> None:
 def check_below(numbers: Array, end: int) -> None:
     """Check that an array is a row of integers from 0 to `end - 1`."""
     _check_integers(numbers)
-    require(all(b.min() >= 0 and b.max() < end for b in _blocks(numbers)), "a number is out of range")
+    check_between(numbers, 0, end - 1)
+
+
+def check_array(array: Array, dtype: DTypeLike, *shape: int | None) -> None:
+    """Check an array's type and shape. An axis of None may have any length."""
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, size) for wanted, size in zip(shape, array.shape)
+    )
+    require(fits and array.dtype == dtype, "an array has the wrong type or shape")
+
+
+def check_between(numbers: Array, least: float, most: float) -> None:
+    """Check that an array of any shape lies between two bounds, which it may reach. NaN doesn't."""
+    require(all(b.min() >= least and b.max() <= most for b in _blocks(numbers)), "a number is out of range")
 
 
 def _check_integers(numbers: Array) -> None:
@@ -125,7 +164,7 @@ def _blocks(array: Array) -> Iterator[Array]:
     Those of a mapped array are read from its file, so that checking a model doesn't make it all resident.
     """
     for start in range(0, array.size, _BLOCK):
-        if isinstance(mapped := array.base, np.memmap) and mapped.filename and mapped.size == array.size:
+        if isinstance(mapped := array.base, np.memmap) and mapped.filename and mapped.nbytes == array.nbytes:
             count, offset = min(_BLOCK + 1, array.size - start), mapped.offset + start * array.itemsize
             yield np.fromfile(mapped.filename, array.dtype, count, offset=offset)
         else:

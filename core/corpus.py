@@ -15,6 +15,7 @@ from phraseloom.arrays import Array
 from phraseloom.console import counted, notice
 from phraseloom.errors import InputError
 from phraseloom.files import PAIR_SUFFIXES, FilePath, name_of, read_blocks, read_lines, suffix_of
+from phraseloom.limits import LONGEST_PAIR
 from phraseloom.pairfiles import Pair, Sides, read_pair_blocks
 from phraseloom.text import Text
 from phraseloom.treefiles import read_trees
@@ -185,8 +186,14 @@ class Corpus:
     def usable(self, max_length: int, left_out: LeftOut | None = None) -> Array:
         """The rows of the pairs with 1 to `max_length` words a side. The others get a notice."""
         empty = np.minimum(self.source.lengths, self.target.lengths) == 0
-        long = ~empty & (np.maximum(self.source.lengths, self.target.lengths) > max_length)
+        longer = np.maximum(self.source.lengths, self.target.lengths) * ~empty
+        long = longer > max_length
         with nullcontext(left_out) if left_out else LeftOut() as tally:
+            for row in np.flatnonzero(~long & (longer > LONGEST_PAIR))[:1]:
+                raise InputError(
+                    f"The {tally.noun} on line {tally.done + row + 1} has {longer[row]:,} words on a side, "
+                    f"and the limit is {LONGEST_PAIR:,}. Leave it out with --max-length {LONGEST_PAIR}."
+                )
             tally.add({"an empty side": empty, f"more than {max_length} words (--max-length)": long})
         return np.flatnonzero(~(empty | long))
 
@@ -196,15 +203,15 @@ class LeftOut:
     """Counts the pairs that are left out of a corpus's blocks, and gives a notice for each cause on exit."""
 
     noun: str = "pair"
-    _done: int = 0
+    done: int = 0
     _causes: dict[str, tuple[int, list[int]]] = attrs.Factory(dict)
 
     def add(self, faults: dict[str, Array]) -> None:
         for cause, fault in faults.items():
             total, first = self._causes.get(cause, (0, []))
-            lines = np.flatnonzero(fault) + self._done + 1
+            lines = np.flatnonzero(fault) + self.done + 1
             self._causes[cause] = total + len(lines), [*first, *lines[:5].tolist()][:5]
-        self._done += len(fault)
+        self.done += len(fault)
 
     def __enter__(self) -> LeftOut:
         return self

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from phraseloom.arrays import Array
     from phraseloom.batch import Batch, Proposals
     from phraseloom.candidates import Candidates
+    from phraseloom.consistency import Outline
     from phraseloom.corpus import Corpus
     from phraseloom.derivations import Derivations
     from phraseloom.links import Alignment, Links
@@ -57,6 +58,12 @@ class Plugin(ABC):
 
     def check(self, plugins: Mapping[str, Plugin]) -> None:
         """Raise `PipelineError` if it can't work with a pipeline's plugins. Called before any work starts."""
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        """Raise, as `require` and `check_array` do, if saved arrays would lead a kernel out of bounds.
+
+        It is called when a model is saved or loaded, but only once for a large one.
+        """
 
 
 # Preparing the text
@@ -232,13 +239,6 @@ class Feature(Plugin):
         in place of `score_pairs`. Pairs from outside the table then score 0.
         """
         return {}
-
-    @hookspec
-    def check_learned(self, learned: Learned) -> None:
-        """Raise, as `require` and `check_below` do, if saved arrays would lead a kernel out of bounds.
-
-        It is called when a model is saved or loaded, but only once for a large one.
-        """
 
     @hookspec
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array | None:

@@ -3,8 +3,8 @@
 LONGEST_LINE = 1_000_000
 """Characters in a line of any file, and in a line to translate."""
 
-LONGEST_PAIR = 1024
-"""Units on a side of a training pair: the highest `max_length`. It is also eflomal's limit."""
+LONGEST_PAIR = 2000
+"""Units on a side of a pair to train on or to align, whatever `max_length` allows."""
 
 LONGEST_PHRASE = 250
 """Words on a side of a phrase pair, or of an entry in a dictionary or glossary."""

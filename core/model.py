@@ -11,7 +11,7 @@ from typing import Any, overload
 
 import attrs
 
-from phraseloom import modelfolder, registry
+from phraseloom import modelfolder
 from phraseloom.arguments import items_of
 from phraseloom.console import notice
 from phraseloom.corpus import Corpus, LeftOut
@@ -63,9 +63,7 @@ class Model:
     @classmethod
     def load(cls, path: FilePath, plugins: Iterable[type[Plugin] | str] = ()) -> Model:
         """Open a saved model. `plugins` are the classes or files of any that aren't installed."""
-        for plugin in plugins:
-            registry.register(plugin)
-        saved = modelfolder.read(Path(path), "model")
+        saved = modelfolder.read(Path(path), "model", plugins=plugins)
         try:
             table, index = (
                 saved.parts[modelfolder.TABLE]["table"],

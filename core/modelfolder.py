@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from phraseloom import registry
-from phraseloom.consistency import check_contents, check_index, check_pair_values
+from phraseloom.consistency import Outline, check_contents, check_index, check_pair_values
 from phraseloom.errors import ModelError, PipelineError, suggest
 from phraseloom.files import read_lines
 from phraseloom.fingerprint import digest
 from phraseloom.folders import building
-from phraseloom.hooks import Learned
+from phraseloom.hooks import Aligner, Extractor, Feature, Learned, Plugin, Segmenter
 from phraseloom.lookup import Index
 from phraseloom.memory import limit_memory, release
 from phraseloom.options import files_of, plain
@@ -112,8 +112,10 @@ def _check_written(folder: Path, manifest: Mapping[str, Any], pipeline: Pipeline
         raise ModelError(f"Can't write {path}: {str(error).replace(f'{folder}{os.sep}', '')}") from None
 
 
-def read(path: Path, *holds: str) -> Saved:
-    """Open a folder that holds one of some things: a "model" or an "aligner"."""
+def read(path: Path, *holds: str, plugins: Iterable[type[Plugin] | str] = ()) -> Saved:
+    """Open a folder that holds one of some things, a "model" or an "aligner", given some more plugins."""
+    for plugin in plugins:
+        registry.register(plugin)
     manifest = _manifest(path)
     if manifest["format"] > FORMAT:
         raise ModelError(f"{path} has format {manifest['format']}, which needs a newer phraseloom.")
@@ -124,7 +126,7 @@ def read(path: Path, *holds: str) -> Saved:
         if name not in known:  # So a manifest that names a file never gets it run.
             raise ModelError(
                 f"{path} needs the plugin '{name}'. Install its package or, if it is in a file, add "
-                '--with FILE.py (in Python, Model.load(path, ["FILE.py"])).'
+                '--with FILE.py (in Python, load(path, ["FILE.py"])).'
             )
     try:
         pipeline = Pipeline.from_dict(manifest["pipeline"])
@@ -163,8 +165,7 @@ def _read_parts(path: Path, manifest: Mapping[str, Any], pipeline: Pipeline) -> 
         _check_shapes(path, parts, pipeline)
         if is_new:
             workers.run(lambda name: _check_part(path / name, parts[name]), parts)
-            if TABLE in parts:
-                _check_features(path, parts, pipeline)
+            _check_plugins(path, parts, pipeline)
             record.keep()
     return parts
 
@@ -186,10 +187,24 @@ def _check_part(folder: Path, part: Learned) -> None:
             check_index(part["table"], Index(**part["index"]))
 
 
-def _check_features(path: Path, parts: Mapping[str, Learned], pipeline: Pipeline) -> None:
-    for name, feature in pipeline.features().items():
+def _check_plugins(path: Path, parts: Mapping[str, Learned], pipeline: Pipeline) -> None:
+    source, target = vocabularies(parts)
+    pairs = len(parts[TABLE]["table"]) if TABLE in parts else 0
+    outline = Outline(len(source), len(target), pairs, list(pipeline.plugins.values()))
+    for name, plugin in pipeline.plugins.items():
         with blaming(path / name):
-            feature.check_learned(parts.get(name, {}))
+            if isinstance(plugin, Aligner | Extractor | Feature):
+                plugin.check_learned(parts.get(name, {}), outline)
+            elif isinstance(plugin, Segmenter):
+                for side in filter(None, parts[name].values()):
+                    plugin.check_learned(side, outline)
+
+
+def vocabularies(parts: Mapping[str, Learned]) -> tuple[Vocabulary, Vocabulary]:
+    """The source and target words of a saved model or aligner."""
+    if TABLE in parts:
+        return parts[TABLE]["table"].sources.vocabulary, parts[TABLE]["table"].targets.vocabulary
+    return parts[WORDS]["source"], parts[WORDS]["target"]
 
 
 def read_weights(path: Path, pipeline: Pipeline) -> dict[str, dict[str, float]]:

@@ -15,7 +15,6 @@ from phraseloom import registry
 from phraseloom.errors import PipelineError, suggest
 from phraseloom.files import FilePath, is_file, read_toml
 from phraseloom.hooks import Aligner, Decoder, Extractor, Feature, Metric, Plugin, Segmenter, Symmetriser
-from phraseloom.limits import LONGEST_PAIR
 from phraseloom.options import configure, files_of, options_of, plain
 from phraseloom.own_values import OwnValues
 from phraseloom.trees import SOURCE_TREES, TARGET_TREES, TREES
@@ -42,8 +41,8 @@ class Pipeline:
         *,
         max_length: int = 200,
     ) -> None:
-        if type(max_length) is not int or not 1 <= max_length <= LONGEST_PAIR:
-            raise PipelineError(f"max_length must be from 1 to {LONGEST_PAIR:,}, not {max_length!r}.")
+        if type(max_length) is not int or max_length < 1:
+            raise PipelineError(f"max_length must be a whole number from 1, not {max_length!r}.")
         self.max_length = max_length
         members: dict[str, Plugin] = {}
         for member in plugins:

@@ -8,17 +8,29 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from phraseloom.api import POSITION, Aligner, Alignment, Array, Corpus, Learned, Links, Symmetriser, Training
+from phraseloom.api import (
+    POSITION,
+    Aligner,
+    Alignment,
+    Array,
+    Corpus,
+    Learned,
+    Links,
+    Outline,
+    Symmetriser,
+    Training,
+    check_array,
+)
 from phraseloom.plugins.aligners.agreement import Effort, Pairs, infer
 from phraseloom.plugins.aligners.chain import make_chains
 from phraseloom.plugins.aligners.em import Em
 from phraseloom.plugins.aligners.emissions import Own
 from phraseloom.plugins.aligners.forms import Language
-from phraseloom.plugins.aligners.jumps import estimate_jumps, first_jumps
+from phraseloom.plugins.aligners.jumps import COLUMNS, ROWS, estimate_jumps, first_jumps
 from phraseloom.plugins.aligners.lexicon import Counts, Lexicon, among, associate, prior_counts
 from phraseloom.plugins.aligners.posteriors import Posteriors
 from phraseloom.plugins.aligners.symmetrisers import Posterior
-from phraseloom.plugins.aligners.table import Table
+from phraseloom.plugins.aligners.table import Table, check_table
 
 _OPENING_PASSES = (0, 0, 1)
 """The passes of each opening round. These rounds learn the jumps and the common words."""
@@ -71,6 +83,10 @@ class AgreementHmm(Aligner):
             "jumps": jumps,
         }
         return learned, em.finish(partial(self.align, learned))
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        check_table(learned)
+        check_array(learned["jumps"], np.float32, 2, ROWS, COLUMNS)
 
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
         source, target = Language(**learned["source"]), Language(**learned["target"])

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Ragged, Text
-from phraseloom.plugins.aligners.jumps import FREQUENT, RARE
+from phraseloom.api import Array, Ragged, Text, check_array, check_below
+from phraseloom.plugins.aligners.jumps import FREQUENT, RARE, ROWS
 from phraseloom.plugins.aligners.spelling import STEM_LETTERS, spell
 
 LEVELS = 1 + len(STEM_LETTERS)
@@ -48,6 +48,13 @@ class Language(NamedTuple):
     def size(self) -> int:
         """The number of forms."""
         return 1 + len(self.stems) + len(self.words)
+
+    def check(self) -> None:
+        """Check a saved language."""
+        check_array(self.words, WORD, None)
+        check_array(self.stems, np.uint64, None)
+        check_below(self.words["forms"].ravel(), self.size)
+        check_below(self.words["jumps"], ROWS)
 
     def look_up(self, text: Text) -> Ragged:
         """The `WORD` of each token of a text that is numbered within the training vocabulary."""

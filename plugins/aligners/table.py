@@ -11,7 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, Ragged, Record, Workers, kernel, offsets_of
+from phraseloom.api import (
+    Array,
+    Float,
+    Int,
+    Learned,
+    Ragged,
+    Record,
+    Workers,
+    check_array,
+    check_below,
+    kernel,
+    offsets_of,
+)
 from phraseloom.plugins.aligners.forms import LEVELS, Language
 from phraseloom.plugins.aligners.lexicon import Counts, membership
 
@@ -58,6 +70,16 @@ class Table(NamedTuple):
         forms["start"], forms["homes"] = offsets_of(sizes)[:-1], sizes - 1
         workers.run(insert, levels)
         return cls(slots, forms, _forms(target, counts.sum(0)))
+
+
+def check_table(learned: Learned) -> None:
+    """Check a saved "table", and the languages of its "source" and "target"."""
+    table = Table(**learned["table"])
+    for forms, language in (table.source, learned["source"]), (table.target, learned["target"]):
+        Language(**language).check()
+        check_array(forms, FORM, Language(**language).size)
+    check_array(table.slots, np.uint64, None)
+    check_below(table.source["start"].astype(np.int64) + table.source["homes"].clip(1), len(table.slots))
 
 
 def _forms(language: Language, links: Array) -> Array:

@@ -15,6 +15,7 @@ from phraseloom.api import (
     Learned,
     Links,
     Occurrences,
+    Outline,
     PhraseTable,
     Ragged,
     Records,
@@ -22,7 +23,7 @@ from phraseloom.api import (
     kernel,
 )
 from phraseloom.plugins.extractors.blocks import UNLINKED, Linked, find_boxes, length_option, set_spans
-from phraseloom.plugins.extractors.word_table import FLOOR, WordTable, look_up
+from phraseloom.plugins.extractors.word_table import FLOOR, WordTable, check_entries, look_up
 from phraseloom.plugins.features.phrase_probability import DIRECTIONS, floored_log
 
 
@@ -55,6 +56,9 @@ class HmmPhrases(Extractor):
         return Occurrences(
             corpus, links, boxes, learned={"words": WordTable.of(corpus, alignment.candidates).hashed()}
         )
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        check_entries(learned["words"])
 
     def score_pairs(self, learned: Learned, table: PhraseTable) -> Array:
         sources, targets = table.sources.ids.take(table.source), table.targets.ids.take(table.target)

@@ -16,10 +16,12 @@ from phraseloom.api import (
     Links,
     Ragged,
     Records,
+    check_array,
+    check_below,
     extend_hash,
     kernel,
 )
-from phraseloom.plugins.extractors.word_table import FLOOR, NULL, WordTable, look_up
+from phraseloom.plugins.extractors.word_table import FLOOR, NULL, WordTable, check_entries, look_up
 
 _CHOICES = 3
 """Words tried in each slot."""
@@ -85,6 +87,15 @@ def learn_fillers(table: WordTable, sources: int, classes: Array) -> Learned:
     return _Fillers(words, classes[words.values], table.of_target[order], table.hashed())._asdict()
 
 
+def check_fillers(learned: Learned, targets: int) -> None:
+    """Check what `learn_fillers` gave, given the number of target words."""
+    words, classes, probabilities, entries = _Fillers(**learned)
+    check_below(words.values, targets)
+    check_array(classes, np.int32, len(words.values))
+    check_array(probabilities, np.float32, len(words.values))
+    check_entries(entries)
+
+
 def fill(templates: Templates, fillers: Learned, spans: Ragged, choices: Ragged, limit: int) -> Filled:
     """For each span of source words, the `limit` best different translations that its templates give."""
     longest = templates.slots.lengths.max(initial=1)
@@ -113,12 +124,23 @@ def _fill(templates: Templates, fillers: _Fillers, spans: Ragged, choices: Ragge
                 templates.sources.values[links],
                 templates.targets[links],
             )
-            has_more = True
+            has_more = _fits(fillers, use)
             for slot in range(len(use.slots)):
                 has_more = has_more and _choose(fillers, use, slot, room.choices[slot])
             while has_more:
                 _offer(fillers, use, templates.scores[template], room, span)
                 has_more = _advance(room, len(use.slots))
+
+
+@kernel(inline=True)
+def _fits(fillers: _Fillers, use: _Use) -> bool:
+    """Whether a template suits a span. It was found by a hash, which a model's maker is free to choose."""
+    fits = len(use.words) > 0
+    for word in use.words:
+        fits &= word + 2 < len(fillers.words.offsets)
+    for source in use.sources:
+        fits &= source < len(use.words)
+    return fits
 
 
 @kernel

@@ -12,20 +12,24 @@ from phraseloom.api import (
     Extractor,
     Learned,
     Occurrences,
+    Outline,
     Proposals,
     Ragged,
     Text,
     Training,
     Vocabulary,
     Workers,
+    check_array,
+    check_below,
     count_phrases,
     offsets_of,
+    require,
     runs,
 )
 from phraseloom.plugins.classes import induce_classes
 from phraseloom.plugins.extractors.blocks import length_option
 from phraseloom.plugins.extractors.consistent import ConsistentPhrases
-from phraseloom.plugins.extractors.slots import Templates, fill, learn_fillers
+from phraseloom.plugins.extractors.slots import Templates, check_fillers, fill, learn_fillers
 from phraseloom.plugins.extractors.word_table import WordTable
 
 _MOST_TEMPLATES = 20
@@ -105,6 +109,15 @@ class AlignmentTemplates(Extractor):
             "scores": np.log(probabilities[kept]).astype(np.float32),
             "fillers": learn_fillers(words, len(classes[0]), classes[1]),
         }
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        slots, links = learned["slots"], learned["links"]
+        check_array(learned["scores"], np.float32, slots.size)
+        check_below(slots.lengths, self.max_length + 1)
+        check_below(learned["firsts"], slots.size + 1)
+        require(len(links) == slots.size, "its links are not those of its templates")
+        require((links.target < slots.lengths.repeat(np.diff(links.offsets))).all(), "a link has no slot")
+        check_fillers(learned["fillers"], outline.target_words)
 
     def propose(self, learned: Learned, batch: Batch) -> Proposals:
         words, classes, hashes, firsts = (

@@ -6,7 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import EMPTY_HASH, Array, Corpus, Int, Links, Record, Records, extend_hash, kernel
+from phraseloom.api import (
+    EMPTY_HASH,
+    Array,
+    Corpus,
+    Int,
+    Links,
+    Record,
+    Records,
+    check_array,
+    extend_hash,
+    kernel,
+    require,
+)
 
 NULL = -1
 """What a word is paired with, as far as it has no link."""
@@ -45,6 +57,12 @@ class WordTable(NamedTuple):
         entries = np.zeros(2 << len(self.source).bit_length(), _ENTRY)
         _enter(self, entries)
         return entries
+
+
+def check_entries(entries: Records) -> None:
+    """Check that every `look_up` in a saved hash table ends."""
+    check_array(entries, _ENTRY, None)
+    require(len(entries).bit_count() == 1 and not entries["key"].all(), "its table of words has no room")
 
 
 def unlinked(places: Array, links: Links, words: int) -> Array:

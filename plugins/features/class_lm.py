@@ -15,6 +15,7 @@ from phraseloom.api import (
     Int,
     Learned,
     Move,
+    Outline,
     Ragged,
     Steps,
     Training,
@@ -61,7 +62,7 @@ class ClassLm(Feature):
             "cells": train_cells(classify(classes, text.ids), self.classes, self.order),
         }
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         check_cells(learned["cells"], self.classes)
         check_below(learned["classes"], self.classes)
         require(learned["classes"].dtype == np.int32, "its classes have the wrong type")

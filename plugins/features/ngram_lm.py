@@ -16,6 +16,7 @@ from phraseloom.api import (
     Int,
     Learned,
     Move,
+    Outline,
     PhraseTable,
     Ragged,
     Steps,
@@ -70,7 +71,7 @@ class NgramLm(Feature):
             model = build(kneser_ney.estimate(self._all_text(training), self.order))
         return {**model._asdict(), "numbers": model.numbers(training.corpus.target.vocabulary.words)}
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         check_cells(learned["cells"], len(learned["vocabulary"]))
         check_below(learned["numbers"], MARKERS + len(learned["vocabulary"]))
 

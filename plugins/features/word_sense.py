@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Batch, Feature, Learned, Links, Options, Ragged, Training, kernel
+from phraseloom.api import Array, Batch, Feature, Learned, Links, Options, Outline, Ragged, Training, kernel
 from phraseloom.plugins.classes import open_classes
 from phraseloom.plugins.features.hashed import CLASSES, Context
 from phraseloom.plugins.features.linked import linked_corpus
@@ -58,7 +58,7 @@ class WordSense(Feature):
 
         return {"classes": source_classes, **dict(zip(self._parts, training.workers.map(train, self._parts)))}
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         for part in self._parts:
             Chooser(**learned[part]).check(learned["classes"])
 

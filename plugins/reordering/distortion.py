@@ -11,6 +11,7 @@ from phraseloom.api import (
     Learned,
     Links,
     Move,
+    Outline,
     Ragged,
     Reordering,
     Steps,
@@ -56,7 +57,7 @@ class Distortion(Reordering):
         wanted = 2 * np.searchsorted(jumps.cumsum(), _REACHED * jumps.sum())
         return {"limit": int(np.clip(wanted, _SHORTEST, _LONGEST))}
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         require(learned.get("limit", _SHORTEST) in range(_LONGEST + 1), "its limit is out of range")
 
     def longest_jump(self, learned: Learned) -> int | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import attrs
+import numpy as np
 
-from phraseloom.api import Array, Batch, Float, Learned, Move, Steps, Training, kernel
-from phraseloom.plugins.extractors.joint.odds import jump_score
+from phraseloom.api import Array, Batch, Float, Learned, Move, Outline, Steps, Training, check_array, kernel
+from phraseloom.plugins.extractors.joint.odds import REACH, jump_score
 from phraseloom.plugins.extractors.joint.phrases import JUMPS, JointPhrases
 from phraseloom.plugins.reordering.distortion import Distortion
 
@@ -26,6 +27,10 @@ class JointDistortion(Distortion):
     def train(self, training: Training) -> Learned:
         jumps = training.learned_by(JointPhrases)["jumps"]
         return super().train(training) | {"jumps": jumps - jumps[len(jumps) // 2]}
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        super().check_learned(learned, outline)
+        check_array(learned["jumps"], np.float64, 2 * REACH + 1)
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:
         return Steps(learned["jumps"], span=_jump, outlook=_jumps_to_come, finish=_last_jump)

@@ -13,6 +13,7 @@ from phraseloom.api import (
     Int,
     Learned,
     Move,
+    Outline,
     Reordering,
     Scores,
     Steps,
@@ -66,7 +67,7 @@ class LexicalisedReordering(Reordering):
             "forward": scores.forward + 1,
         }
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         rows, width = learned["distributions"].shape
         require(rows and width == len(_NAMES[self.orientations]), "it has other orientations")
         for side in "backward", "forward":

@@ -16,6 +16,7 @@ from phraseloom.api import (
     Links,
     Move,
     Options,
+    Outline,
     Ragged,
     Reordering,
     Scores,
@@ -75,7 +76,7 @@ class WordOrder(Reordering):
         weights = fit(learn, source.lengths, self.words, training.seed, "Learning word order")
         return {"classes": classes, "weights": weights}
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         check_model(learned["weights"], learned["classes"])
 
     def steps(self, learned: Learned, batch: Batch) -> Steps:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import shlex
 from collections.abc import Callable
-from pathlib import Path
 
 import attrs
 
-from phraseloom.api import Learned, PipelineError, Segmenter, Text
+from phraseloom.api import Learned, Segmenter, Text
+from phraseloom.plugins.mecab import open_tagger
 from phraseloom.plugins.segmenters.marks import SPACE, escape, unescape
 from phraseloom.plugins.segmenters.scripts import EXTENDER, WIDE, pattern
 from phraseloom.plugins.segmenters.unspaced import is_tight
@@ -64,15 +63,6 @@ def _cut(word: str) -> list[str]:
 
 @functools.cache
 def _tagger() -> Callable[[str], str]:
-    """A function that puts spaces between words. Its dictionary is named, so no other can change a model."""
-    try:
-        import fugashi
-        import unidic_lite
-    except ImportError:
-        raise PipelineError(
-            "japanese needs the extra `japanese`. In a clone of phraseloom, run pip install '.[japanese]'"
-        ) from None
-    folder = Path(unidic_lite.DICDIR)
-    options = shlex.join(["-Owakati", "-d", str(folder), "-r", str(folder / "mecabrc")])
-    parse: Callable[[str], str] = fugashi.GenericTagger(options).parse
+    """A function that puts spaces between words."""
+    parse: Callable[[str], str] = open_tagger("japanese", "-Owakati").parse
     return parse

@@ -105,7 +105,7 @@ def out_of_bounds(data, state, move):
 def test_a_faulty_step_raises(compiled):
     with pytest.raises(IndexError):
         model_with(Steps(option=out_of_bounds, compiled=compiled)).translate("a")
-    with pytest.raises(IndexError, match="more scores than"):
+    with pytest.raises(PhraseloomError, match="more scores than"):
         model_with(Steps(span=sparse, compiled=compiled)).translate("a")
 
 

@@ -20,6 +20,7 @@ from phraseloom.api import (
     Array,
     Corpus,
     Learned,
+    Outline,
     Ragged,
     Symmetriser,
     Training,
@@ -49,6 +50,9 @@ class Model(ABC):
     @abstractmethod
     def infer(self, grids: Grids) -> Any:
         """Turn probabilities into posteriors and score the pairs. Return whatever else `count` needs."""
+
+    def check(self) -> None:
+        """Check a saved model."""
 
     def decode(self, grids: Grids) -> None:
         """Infer, and choose the links."""
@@ -160,10 +164,17 @@ class ClassicAligner(Aligner):
         em = Em(training)
         return em.finish(self.fit(em))
 
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        Table(**learned["table"]).check()
+        for model in self._models(learned):
+            model.check()
+
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
         table = Table(**learned["table"])
-        models = [self.model(**learned[direction]) for direction in ("forward", "reverse")]
-        return _align(table, models, corpus, table.cells(corpus))
+        return _align(table, self._models(learned), corpus, table.cells(corpus))
 
     def symmetriser(self) -> Symmetriser:
         return Posterior()
+
+    def _models(self, learned: Learned) -> list[Model]:
+        return [self.model(**learned[direction]) for direction in ("forward", "reverse")]

@@ -8,7 +8,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Int, kernel
+from phraseloom.api import Array, Int, check_array, kernel
 from phraseloom.plugins.aligners.chain import (
     NULLS,
     Chain,
@@ -23,7 +23,7 @@ from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
 from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
 from phraseloom.plugins.aligners.classic.table import Smoothing
 from phraseloom.plugins.aligners.forms import WORD
-from phraseloom.plugins.aligners.jumps import DISTANCES, RARE, estimate_jumps, first_jumps
+from phraseloom.plugins.aligners.jumps import COLUMNS, DISTANCES, RARE, estimate_jumps, first_jumps
 from phraseloom.plugins.aligners.lanes import LANES, Lanes, larger, load, plus, spread, store, times, total
 
 _NULL = 0.2
@@ -37,6 +37,9 @@ class HmmModel(Model):
     smoothing = Smoothing(spare=30.0)
 
     jumps: Array = attrs.Factory(lambda: first_jumps()[0, : RARE + 1])  # a jump table with no word's own row
+
+    def check(self) -> None:
+        check_array(self.jumps, np.float32, RARE + 1, COLUMNS)
 
     def infer(self, grids: Grids) -> Array:
         counts = np.zeros_like(self.jumps)

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Self
 
 import attrs
+import numpy as np
 
-from phraseloom.api import Array
+from phraseloom.api import Array, check_array
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.grids import Grids, normalise
 from phraseloom.plugins.aligners.classic.ibm1 import Ibm1
 from phraseloom.plugins.aligners.classic.positions import (
+    SHAPE,
     Bins,
     count_positions,
     shares,
@@ -30,6 +32,9 @@ class Model2(Model):
     title = "Model 2"
 
     positions: Array = attrs.Factory(lambda: shares(within_lengths(), axis=-1))
+
+    def check(self) -> None:
+        check_array(self.positions, np.float32, *SHAPE)
 
     def infer(self, grids: Grids) -> None:
         weigh_positions(grids, self.positions, Bins.of(grids.given), Bins.of(grids.generated).whole())

@@ -9,10 +9,11 @@ from typing import Self
 import attrs
 import numpy as np
 
-from phraseloom.api import Array, Ragged
+from phraseloom.api import Array, Ragged, check_array, check_below, check_between, require
 from phraseloom.plugins.aligners.classic.climbing import climb, share_out
 from phraseloom.plugins.aligners.classic.em import ClassicAligner, Em, Model, Tallies, rounds_option
 from phraseloom.plugins.aligners.classic.fertility import (
+    MOST,
     Fertility,
     count_fertilities,
     estimate_fertilities,
@@ -23,6 +24,7 @@ from phraseloom.plugins.aligners.classic.hmm import Hmm, HmmModel
 from phraseloom.plugins.aligners.classic.placement import NO_PLACEMENT
 from phraseloom.plugins.aligners.classic.positions import (
     BINS,
+    SHAPE,
     Bins,
     count_positions,
     shares,
@@ -51,6 +53,13 @@ class FertilityModel(Model):
     def fertility(self) -> Fertility:
         return Fertility.of(self.rows, self.fertilities, _INSERTION)
 
+    def check(self) -> None:
+        HmmModel(self.jumps).check()
+        check_array(self.fertilities, np.float64, None, MOST + 1)
+        check_between(self.fertilities, np.finfo(np.float64).tiny, 1)
+        check_below(self.rows, len(self.fertilities))
+        require(len(self.rows), "it has no fertilities")
+
     @abstractmethod
     def search(self, grids: Grids) -> Ragged:
         """Climb from the grids' links, and return the neighbours with their ratios."""
@@ -69,6 +78,11 @@ class Model3(FertilityModel):
     title = "Model 3"
 
     distortions: Array = UNTRAINED
+
+    def check(self) -> None:
+        super().check()
+        check_array(self.distortions, np.float32, *SHAPE)
+        check_between(self.distortions, 0, 2)
 
     def search(self, grids: Grids) -> Ragged:
         weigh_positions(grids, self.distortions, Bins.of(grids.given).whole(), Bins.of(grids.generated))

@@ -32,6 +32,10 @@ class Model4(FertilityModel):
     def placement(self) -> Placement:
         return Placement(self.offsets, self.given_classes, self.generated_classes)
 
+    def check(self) -> None:
+        super().check()
+        self.placement.check()
+
     def search(self, grids: Grids) -> Ragged:
         return climb(grids, self.fertility, self.placement)
 

@@ -28,6 +28,10 @@ class Model5(Model4):
     def vacant_placement(self) -> Placement:
         return self.placement._replace(logs=self.vacancies, by_vacancies=True)
 
+    def check(self) -> None:
+        super().check()
+        self.vacant_placement.check()
+
     def search(self, grids: Grids) -> Ragged:
         neighbours = super().search(grids)
         rescore(grids, neighbours, self.placement, self.vacant_placement)

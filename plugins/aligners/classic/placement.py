@@ -7,11 +7,12 @@ positions that are still vacant, given how many of those it may use. Both condit
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Float, Int, Ragged, kernel
+from phraseloom.api import Array, Float, Int, Ragged, check_array, check_below, check_between, kernel, require
 from phraseloom.plugins.aligners.classic.cepts import Cepts, change, open_cepts
 from phraseloom.plugins.aligners.classic.grids import Grid, Grids, grid_of
 
@@ -35,6 +36,14 @@ class Placement(NamedTuple):
     given_classes: Array  # int32[words + 1]
     generated_classes: Array
     by_vacancies: bool = False
+
+    def check(self) -> None:
+        """Check a saved table."""
+        check_array(self.logs, np.float32, math.prod(SHAPE))
+        check_between(self.logs, -100, 1)
+        for classes in self.given_classes, self.generated_classes:
+            check_below(classes, CLASSES + 1)
+            require(len(classes), "it has no word classes")
 
 
 NO_PLACEMENT = Placement(np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32))

@@ -11,7 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Float, Priors, Ragged, Workers, kernel, offsets_of, shards
+from phraseloom.api import (
+    Array,
+    Corpus,
+    Float,
+    Priors,
+    Ragged,
+    Workers,
+    check_array,
+    check_between,
+    kernel,
+    offsets_of,
+    shards,
+)
 from phraseloom.plugins.aligners.lexicon import Counts, membership, sparse
 
 FORWARD, REVERSE = 0, 1
@@ -75,6 +87,12 @@ class Table(NamedTuple):
     def nulls(self) -> tuple[Array, Array]:
         """What the empty word generates in each direction."""
         return self.target_nulls, self.source_nulls
+
+    def check(self) -> None:
+        """Check a saved table."""
+        check_array(self.probabilities, np.float32, self.size + 1, 2)
+        for probabilities in self.probabilities, *self.nulls:
+            check_between(probabilities, FLOOR / 2, 2)
 
     def cells(self, corpus: Corpus) -> Ragged:
         """For each pair, the uint32 entry of each cell, source-major. Words that never met get `size`."""

@@ -8,13 +8,24 @@ from functools import partial
 import attrs
 import numpy as np
 
-from phraseloom.api import Aligner, Alignment, Array, Corpus, Learned, Links, Ragged, Symmetriser, Training
+from phraseloom.api import (
+    Aligner,
+    Alignment,
+    Array,
+    Corpus,
+    Learned,
+    Links,
+    Outline,
+    Ragged,
+    Symmetriser,
+    Training,
+)
 from phraseloom.plugins.aligners.em import Em
 from phraseloom.plugins.aligners.forms import Language
 from phraseloom.plugins.aligners.lexicon import Counts, Lexicon, associate, prior_counts
 from phraseloom.plugins.aligners.matching.odds import Evidence
 from phraseloom.plugins.aligners.symmetrisers import Intersection
-from phraseloom.plugins.aligners.table import Table
+from phraseloom.plugins.aligners.table import Table, check_table
 
 _LEAST_CANDIDATE = 0.02
 
@@ -56,6 +67,9 @@ class Matcher(Aligner):
             "table": Table.of(counts, source, target, workers)._asdict(),
         }
         return learned, em.finish(partial(self.align, learned))
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        check_table(learned)
 
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
         source, target = Language(**learned["source"]), Language(**learned["target"])

@@ -23,12 +23,14 @@ from phraseloom.api import (
     InputError,
     Learned,
     Links,
+    Outline,
     Plugin,
     Ragged,
     Records,
     Symmetriser,
     Training,
     Trees,
+    check_array,
     gather,
     notice,
     shards,
@@ -36,7 +38,7 @@ from phraseloom.api import (
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
-from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, table_for, untyped
+from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, check_table, table_for, untyped
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.linking import link_words
 from phraseloom.plugins.aligners.structural.posterior import PosteriorMatch
@@ -119,6 +121,13 @@ class Structural(Aligner):
         alignment = gather(workers.map(lambda rows: self._link(learned, survey(rows)), cuts, "Linking words"))
         learned["lexicon"] = Lexicon.from_counts(count_links(corpus, alignment.candidates))._asdict()
         return learned, alignment
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        check_array(learned["consistency"], np.float64, *consistency.SHAPE)
+        for side in "source", "target":
+            check_table(learned[side], f"its {side} table")
+        for finder, own in self.prepare(learned, outline.plugins)["finders"]:
+            finder.check_learned(own, outline)
 
     def prepare(self, learned: Learned, plugins: Sequence[Plugin]) -> Learned:
         finders = [plugin for plugin in plugins if isinstance(plugin, CandidateFinder)]

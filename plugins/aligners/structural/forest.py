@@ -31,19 +31,23 @@ class Role(IntEnum):
 def read_table(name: str | Path) -> Learned:
     """A table of weights and roles: one that comes with the plugin, or a user's file."""
     path = name if isinstance(name, Path) else Path(__file__).with_name(f"{name}.toml")
-    table = read_toml(path)
+    check_table(table := read_toml(path), str(path))
+    return table
+
+
+def check_table(table: Learned, where: str) -> None:
+    """Refuse a table that is not laid out as the built-in ones are."""
     if table.keys() != {"weights", "roles"} or not all(type(part) is dict for part in table.values()):
-        raise InputError(f"{path}: expected the two tables [weights] and [roles].")
+        raise InputError(f"{where}: expected the two tables [weights] and [roles].")
     for relation, weight in ({"other": None} | table["weights"]).items():
         if type(weight) is not int or not 0 <= weight <= FARTHEST:
-            raise InputError(f"{path}: weights.{relation} must be a whole number from 0 to {FARTHEST}.")
+            raise InputError(f"{where}: weights.{relation} must be a whole number from 0 to {FARTHEST}.")
     roles = [role.name.lower() for role in Role]
     for role, labels in table["roles"].items():
         if role not in roles:
-            raise InputError(f"{path}: there is no role '{role}'. {suggest(role, roles)}")
+            raise InputError(f"{where}: there is no role '{role}'. {suggest(role, roles)}")
         if type(labels) is not list or not all(type(label) is str for label in labels):
-            raise InputError(f"{path}: roles.{role} must be a list of labels in quotes.")
-    return table
+            raise InputError(f"{where}: roles.{role} must be a list of labels in quotes.")
 
 
 def table_for(trees: Trees, name: str | Path, side: str) -> Learned:

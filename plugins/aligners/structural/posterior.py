@@ -7,7 +7,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from phraseloom.api import Corpus, Learned, Ragged, Records, Text, Training
+from phraseloom.api import Corpus, Learned, Outline, Ragged, Records, Text, Training
 from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
 from phraseloom.plugins.aligners.structural.hooks import MATCH, CandidateFinder
 
@@ -39,6 +39,9 @@ class PosteriorMatch(CandidateFinder):
             Training(corpus, training.workers, training.seed, priors=training.priors)
         )
         return {"aligner": learned, "source": corpus.source.vocabulary, "target": corpus.target.vocabulary}
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        AgreementHmm().check_learned(learned["aligner"], outline)
 
     def find(self, learned: Learned, corpus: Corpus) -> Records:
         source, target = corpus.source.compact(), corpus.target.compact()

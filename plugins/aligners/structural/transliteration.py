@@ -12,9 +12,10 @@ import attrs
 import jaconv
 import numpy as np
 
-from phraseloom.api import Array, Corpus, Learned, PipelineError, Records
+from phraseloom.api import Array, Corpus, Learned, Records
 from phraseloom.plugins.aligners.structural.hooks import MATCH, CandidateFinder
 from phraseloom.plugins.aligners.structural.runs import lengthened, matching, spelled, swapped
+from phraseloom.plugins.mecab import open_tagger
 
 _KANJI = re.compile("[々\u3400-\u9fff]")
 _KANA = re.compile("[ぁ-ゖァ-ヺ][ぁ-ゖァ-ヺー]*")
@@ -148,13 +149,5 @@ def _readings(word: str, most: int) -> list[str]:
 @functools.cache
 def _tagger() -> Any:
     """MeCab, set to write each analysis of a word as a line of katakana."""
-    try:
-        import fugashi
-        import unidic_lite
-    except ImportError:
-        raise PipelineError(
-            "transliteration reads kanji with the extra `japanese`. In a clone of phraseloom, run "
-            "pip install '.[japanese]', or use --set transliteration.readings=0"
-        ) from None
-    folder = unidic_lite.DICDIR
-    return fugashi.GenericTagger(rf'-d "{folder}" -r "{folder}/mecabrc" -O "" -F %f[17] -U %m -E \\n')
+    formats = "-O", "", "-F", "%f[17]", "-U", "%m", "-E", r"\n"
+    return open_tagger("transliteration", *formats, otherwise=", or use --set transliteration.readings=0")

@@ -7,7 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Batch, Int, Learned, Ragged, Records, kernel, offsets_of, runs
+from phraseloom.api import (
+    EMPTY_HASH,
+    Array,
+    Batch,
+    Int,
+    Learned,
+    Ragged,
+    Record,
+    Records,
+    extend_hash,
+    kernel,
+    offsets_of,
+    runs,
+)
 from phraseloom.plugins.extractors.tree_examples import order
 from phraseloom.plugins.extractors.tree_examples.examples import VALUES
 from phraseloom.plugins.extractors.tree_examples.fragments import SLOTS, fragments, surroundings
@@ -88,8 +101,9 @@ def _examples(batch: Batch, nodes: Nodes, learned: Learned, start: Array, end: A
     ranked = np.lexsort((keys, start))
     starting = offsets_of(np.bincount(start, minlength=len(batch.source.ids.values)))
     parts = learned["parts"].take(matches.values)
-    placed, is_usable = np.empty(len(parts.values), np.int32), np.empty(parts.size, np.bool_)
-    _place(nodes, found, matches.offsets, parts, _Choices(keys[ranked], ranked, starting), placed, is_usable)
+    placed, is_usable = np.empty(len(parts.values), np.int32), np.zeros(parts.size, np.bool_)
+    choices = _Choices(keys[ranked], ranked, starting, end)
+    _place(nodes, found, matches.offsets, parts, choices, placed, is_usable)
     usable = np.flatnonzero(is_usable)
     fragment, example = matches.owners[usable], matches.values[usable]
 
@@ -111,6 +125,7 @@ class _Choices(NamedTuple):
     keys: Array
     options: Array
     starting: Array
+    ends: Array  # by option
 
 
 @kernel
@@ -127,20 +142,34 @@ def _place(
     for index in range(len(found)):
         fragment = found[index]
         for match in range(matches[index], matches[index + 1]):
-            is_usable[match] = True
+            missing = _span_hash(nodes.start[fragment.node], nodes.end[fragment.node])
             for place in range(parts.offsets[match], parts.offsets[match + 1]):
-                part = parts.values[place]
-                if part.slot >= 0:
-                    placed[place] = ~part.slot
-                    continue
-                word = nodes.start[fragment.node] + part.place
-                for slot in fragment.slots[::-1]:  # Each has one place in the pattern, however long it is.
-                    if slot >= 0 and word > nodes.start[slot]:
-                        word += nodes.end[slot] - nodes.start[slot] - 1
-                placed[place] = _option(choices, word, part.key)
-                if placed[place] < 0:
-                    is_usable[match] = False
+                placed[place], start, end = _place_part(nodes, fragment, parts.values[place], choices)
+                if start == end:
                     break
+                missing -= _span_hash(start, end)
+            else:
+                is_usable[match] = missing == 0
+
+
+@kernel(inline=True)
+def _span_hash(start: Int, end: Int) -> Int:
+    """These telescope: those of some spans add up to another's only if they cover each of its words once."""
+    return extend_hash(EMPTY_HASH, end) - extend_hash(EMPTY_HASH, start)
+
+
+@kernel(inline=True)
+def _place_part(nodes: Nodes, fragment: Record, part: Record, choices: _Choices) -> tuple[Int, Int, Int]:
+    """A part as `Edges` lists it, and its span of the source, which is empty if it has no place there."""
+    if part.slot >= 0:
+        slot = fragment.slots[part.slot]
+        return ~np.int64(part.slot), nodes.start[slot], nodes.end[slot] if slot >= 0 else nodes.start[slot]
+    word = nodes.start[fragment.node] + part.place
+    for slot in fragment.slots[::-1]:  # Each has one place in the pattern, however long it is.
+        if slot >= 0 and word > nodes.start[slot]:
+            word += nodes.end[slot] - nodes.start[slot] - 1
+    option = _option(choices, word, part.key) if word < nodes.end[fragment.node] else -1
+    return option, word, choices.ends[option] if option >= 0 else word
 
 
 @kernel(inline=True)

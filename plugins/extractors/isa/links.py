@@ -5,7 +5,18 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Aligner, Alignment, Corpus, Learned, Ragged, Symmetriser, Training, gather
+from phraseloom.api import (
+    Aligner,
+    Alignment,
+    Corpus,
+    Learned,
+    Outline,
+    Ragged,
+    Symmetriser,
+    Training,
+    check_array,
+    gather,
+)
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links, prior_counts
 from phraseloom.plugins.aligners.symmetrisers import Posterior
 from phraseloom.plugins.extractors.isa.association import Associating
@@ -31,6 +42,10 @@ class IsaLinks(Associating, Aligner):
         alignment = gather(parts)
         counts = count_links(corpus, alignment.candidates) + prior_counts(training)
         return learned | {"lexicon": Lexicon.from_counts(counts)._asdict()}, alignment
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        targets, values = PairValues(**learned["association"])
+        check_array(values, np.float32, len(targets.values))
 
     def align(self, learned: Learned, corpus: Corpus) -> Alignment:
         grids = self.grids(PairValues(**learned["association"]), corpus)

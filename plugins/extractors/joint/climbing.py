@@ -22,6 +22,8 @@ LEAST_SHARE = 0.05
 _NEGLIGIBLE = 0.01
 """One with this part of that isn't even in the total."""
 _LEAST_GAIN = 1e-6
+_FARTHEST = 200
+"""How many concepts apart the two of a move may be. It keeps a very long pair's time in bounds."""
 _MEMO_BITS = 12
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -169,7 +171,7 @@ def _make(move: Record, concepts: Records, size: int) -> int:
 
 @kernel
 def _list_moves(climb: _Climb, size: int, first: int, listed: int) -> int:
-    """Add the moves of a concept by itself and with each later one, unless they lose too much."""
+    """Add the moves of a concept by itself and with later ones, unless they lose too much."""
     concepts, moves = climb.room.concepts, climb.room.moves
     a, b, c, d = _spans(concepts[first])  # its source is a:b and its target c:d
     end = listed
@@ -177,7 +179,7 @@ def _list_moves(climb: _Climb, size: int, first: int, listed: int) -> int:
         for j in range(c + 1, d):
             end = _note(moves, end, first, first, Spans(a, i, c, j), Spans(i, b, j, d))
             end = _note(moves, end, first, first, Spans(i, b, c, j), Spans(a, i, j, d))
-    for second in range(first + 1, size + 1):
+    for second in range(first + 1, min(size, first + _FARTHEST) + 1):
         p, q, r, s = _spans(concepts[second])
         end = _note(moves, end, first, second, Spans(p, q, c, d), Spans(a, b, r, s))
         if d == r or b == p or q == a:

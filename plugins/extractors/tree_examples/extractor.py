@@ -17,18 +17,23 @@ from phraseloom.api import (
     Learned,
     Links,
     Occurrences,
+    Outline,
     Proposals,
     Ragged,
     Text,
     Training,
+    check_array,
+    check_below,
+    check_between,
     gather,
     number_keys,
+    require,
     shards,
 )
 from phraseloom.plugins.extractors.tree_examples import lemmas, order
 from phraseloom.plugins.extractors.tree_examples.cutting import Correspondences
 from phraseloom.plugins.extractors.tree_examples.examples import STORED_PART, Tally
-from phraseloom.plugins.extractors.tree_examples.fragments import fragments, surroundings
+from phraseloom.plugins.extractors.tree_examples.fragments import SLOTS, fragments, surroundings
 from phraseloom.plugins.extractors.tree_examples.nodes import Nodes, mix
 
 EXAMPLES = "translation examples"
@@ -85,6 +90,15 @@ class TreeExamples(Extractor):
             "max_length": self.max_length,
         }
         return Occurrences(corpus, links, boxes, learned=learned)
+
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
+        parts = learned["parts"]
+        check_array(parts.values, STORED_PART, None)
+        check_between(parts.values["place"], 0, self.max_length + SLOTS)
+        check_between(parts.values["slot"], -1, SLOTS - 1)
+        check_array(learned["patterns"], np.uint64, parts.size)
+        check_below(learned["lemmas"]["words"], outline.target_words)
+        require(learned["max_length"] == self.max_length, "its examples have another length")
 
     def weights(self) -> dict[str, float]:
         return dict(lemmas.WEIGHTS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from phraseloom.api import Batch, Feature, Learned, Steps, Training, require
+from phraseloom.api import Batch, Feature, Learned, Outline, Steps, Training, require
 from phraseloom.plugins.features.neural.examples import Examples, count_ranks, rank_words
 from phraseloom.plugins.features.neural.learning import fit
 from phraseloom.plugins.features.neural.network import TABLES, Outputs, initial_parameters
@@ -68,7 +68,7 @@ class NeuralJoint(Feature):
             "priors": {"joint": outputs.joint.prior, "lexical": outputs.lexical.prior},
         }
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         saved = learned["parameters"]
         for name, wanted in initial_parameters(0, 0, self.width, np.random.default_rng(0)).items():
             rows, units = saved[name].shape

@@ -15,6 +15,7 @@ from phraseloom.api import (
     Feature,
     Learned,
     Links,
+    Outline,
     PhraseTable,
     Proposals,
     Ragged,
@@ -58,7 +59,7 @@ class WordParts(Feature):
             "names": Names.of(training.corpus)._asdict(),
         }
 
-    def check_learned(self, learned: Learned) -> None:
+    def check_learned(self, learned: Learned, outline: Outline) -> None:
         spellings = Names(**learned["names"])
         for cells in spellings.names, spellings.others:
             check_cells(cells, len(spellings.letters))

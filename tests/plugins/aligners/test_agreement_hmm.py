@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phraseloom.api import Corpus, Links, Text, Training, Workers
+from phraseloom import Pipeline, WordAligner
+from phraseloom.api import Corpus, Links, PhraseloomError, Text, Training, Workers
 from phraseloom.limits import LONGEST_PAIR
 from phraseloom.plugins.aligners import em
 from phraseloom.plugins.aligners.agreement_hmm import AgreementHmm
@@ -151,6 +152,17 @@ def test_error_rate_from_the_gold_sentences_alone(name, most):
         hits += sum(2 * (f"{i}-{j}" in gold) or f"{i}?{j}" in gold for i, j in links)
         size += len(links) + line.count("-")
     assert 100 * (1 - hits / size) <= most
+
+
+def test_a_pair_beyond_the_limit_is_refused_only_if_max_length_lets_it_in():
+    corpus = Corpus.from_pairs([("a", "b"), ("a " * 2001, "b")])
+    aligner = WordAligner.train(corpus, Pipeline(["agreement-hmm"], max_length=2000))
+    unlimited = aligner.using(aligner.pipeline.with_max_length(10**9))
+    assert unlimited.align("a", "b") == aligner.align("a", "b")
+    with pytest.raises(PhraseloomError, match=r"line 2 has 2,001 words on a side.*--max-length 2000"):
+        WordAligner.train(corpus, unlimited.pipeline)
+    with pytest.raises(PhraseloomError, match="2,001 words on a side"):
+        unlimited.align("a " * 2001, "b")
 
 
 def test_a_pair_at_the_limit_of_length_is_aligned():
