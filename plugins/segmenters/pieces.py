@@ -32,6 +32,16 @@ _ADDRESS = rf"""
     (?:[A-Za-z]{{2,8}}://|www\.) (?: [.,:;!?']*+ (?:{_IN_URL}|\({_IN_URL}*+\)) )++
   | {LETTER}[{LETTER}.+\-]{{0,63}}+ @ [{LETTER}\-]++ (?:\.[{LETTER}\-]++)++
 """
+_FILE_NAME = rf"\.?[{LETTER}{EXTENDER}]++ (?:[.\-+][{LETTER}{EXTENDER}]++)*+"
+_COMPUTER = rf"""
+    (?<![^(\["'`“‘«「（{UNSPACED}]) (?:
+        --[a-z][a-z0-9]*+ (?:[\-_][a-z0-9]++)*+
+      | (?:~|\.\.?|/{_FILE_NAME}) (?:/{_FILE_NAME})++ /?
+      | [A-Za-z]: (?:\\{_FILE_NAME})++ \\?
+    )
+"""
+"""A long flag or a path, at the start of a word. A path has a root, unlike `and/or`."""
+_EMOTICON = rf"(?<![^{UNSPACED}]) [:;] -? [()DPp] (?![^.,!)。、{UNSPACED}])"
 _INSIDE_WORD = rf"""
     [{APOSTROPHES}\-‐‑.·״]
   | (?<=\d) [,:/٫٬] (?=\d)
@@ -43,7 +53,9 @@ _WORD = rf"(?: (?<![^(\[]) [\-−+.] (?=\d) )? {_LETTERS} (?: (?:{_INSIDE_WORD})
 _RUN = rf"{UNSPACED} [{UNSPACED}{EXTENDER}]*+"
 _REPEATED = r"\.{2,} | -{2,} | `` | '' | %%"
 
-_PIECE = pattern(rf"{_RUN} | {_ADDRESS} | {_WORD} | {TAG} | {ENTITY} | {_PLACEHOLDER} | {_REPEATED} | \X")
+_PIECE = pattern(
+    "|".join([_RUN, _ADDRESS, _COMPUTER, _WORD, TAG, ENTITY, _PLACEHOLDER, _EMOTICON, _REPEATED, r"\X"])
+)
 _WITH_SPACES = pattern(rf"({TAG}|{_TEMPLATE})")
 _LOOKS_ABBREVIATED = pattern(r"(?: \p{Lu} | [A-Z][b-df-hj-np-tv-xz]{1,3} | \p{L}{1,2}(?:\.-?\p{L})+ )\.")
 _FIRST_PART = pattern(rf"^ (\p{{L}}++) [{APOSTROPHES}] (?=\p{{L}})")

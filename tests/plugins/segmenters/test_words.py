@@ -84,7 +84,7 @@ FRAGMENTS = [
         "👍🏽",
         "%s",
     ],
-    *['<a href="x y">', "</a>", "{{ x }}", "&amp;", "http://a.b/", "a@b.c", ". "],
+    *['<a href="x y">', "</a>", "{{ x }}", "&amp;", "http://a.b/", "a@b.c", ". ", "--a", "/a/", "C:\\"],
 ]
 LINES = st.lists(st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join), max_size=6)
 
@@ -155,6 +155,7 @@ def test_units(model, line, units):
             "https://example.org/a_(b)?c=1&d=%20#e",
             "www.example.org",
         ],
+        *["--dry-run", "/usr/local/bin", "~/.config/my-app/", "../a.txt", r"C:\Users\me", ":-D", ";)"],
         *["jo.li+x@example.co.uk", "<b>", "</a>", "<br/>", '<a href="x y">', "&amp;", "&#8212;", "AT&T"],
         *[
             "%s",
