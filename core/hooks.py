@@ -66,6 +66,11 @@ class Plugin(ABC):
         """
 
 
+def implements(plugin: Plugin, hook: str) -> bool:
+    """Whether a plugin has a hook of its own, and not just what its kind does by default."""
+    return hasattr(plugin, hook) and getattr(plugin, hook).__module__ != __name__
+
+
 # Preparing the text
 
 

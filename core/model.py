@@ -28,6 +28,7 @@ from phraseloom.hooks import (
     Reranker,
     Segmenter,
     Tuner,
+    implements,
 )
 from phraseloom.lookup import Index
 from phraseloom.options import options_of
@@ -198,8 +199,5 @@ def _fixed_options(plugin: Plugin) -> dict[str, Any]:
 
 def _learns_nothing(plugin: Plugin) -> bool:
     if isinstance(plugin, Feature):
-        return all(
-            getattr(type(plugin), hook) is getattr(Feature, hook)
-            for hook in ("train", "score_pairs", "estimate_pairs")
-        )
+        return not any(implements(plugin, hook) for hook in ("train", "score_pairs", "estimate_pairs"))
     return isinstance(plugin, Decoder | Parser | Reranker | Tuner | Metric)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from phraseloom.errors import PipelineError
-from phraseloom.hooks import Decoder, Extractor, Feature, Learned
+from phraseloom.hooks import Decoder, Extractor, Feature, Learned, implements
 from phraseloom.spools import gather
 
 if TYPE_CHECKING:
@@ -35,10 +35,7 @@ class OwnValues(Feature):
     def train(self, training: Training) -> Learned:
         from phraseloom.weighted import PAIR_SCORES
 
-        scores_pairs = (
-            getattr(type(self.owner), "score_pairs", Extractor.score_pairs) is not Extractor.score_pairs
-        )
-        if not scores_pairs and not self.is_merged:
+        if not implements(self.owner, "score_pairs") and not self.is_merged:
             return {}
         phrases, learned = training.phrases, training.learned[self.name]
         is_found = self._found(training) if self.is_merged else None

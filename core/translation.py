@@ -67,7 +67,7 @@ class Searched:
         if any(isinstance(feature.plugin, Marker) for feature in self.features):
             fixed["imposed", "log-probability", 1.0] = penalties * ~copied
         sums = (np.bincount(options.owners, column, options.size) for column in fixed.values())
-        return [*labels, *fixed], np.column_stack([self.lines.values, *sums])
+        return [*labels, *fixed], np.column_stack([self.lines.values, *sums]) + 0.0  # No -0.
 
 
 @attrs.define(eq=False, slots=False)
@@ -110,11 +110,16 @@ class Translation:
     @cached_property
     def shares(self) -> list[Share]:
         """The value and weight of every feature."""
-        labels, values = self._searched.accounts
+        labels = self._searched.accounts[0]
         return [
-            Share(feature, name, value, weight)
-            for (feature, name, weight), value in zip(labels, values[self._index].tolist())
+            Share(feature, name, value, weight) for (feature, name, weight), value in zip(labels, self.values)
         ]
+
+    @property
+    def values(self) -> list[float]:
+        """Just the value of each of the `shares`, which is quicker for a long n-best list."""
+        values: list[float] = self._searched.accounts[1][self._index].tolist()
+        return values
 
     @property
     def remarks(self) -> dict[str, list[str]]:

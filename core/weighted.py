@@ -11,7 +11,7 @@ import numpy as np
 
 from phraseloom.arrays import Array
 from phraseloom.errors import PipelineError
-from phraseloom.hooks import Feature, Learned, Plugin
+from phraseloom.hooks import Feature, Learned, Plugin, implements
 from phraseloom.kernel import kernel
 from phraseloom.own_values import OwnValues
 from phraseloom.spools import gather
@@ -56,7 +56,7 @@ class TrainedFeature:
 
     def table_values(self, key: str, phrases: Phrases, workers: Workers) -> Array | None:
         """`pair_values` for the whole table of a model, a piece at a time."""
-        if getattr(type(self.plugin), _HOOKS[key]) is getattr(Feature, _HOOKS[key]):
+        if not implements(self.plugin, _HOOKS[key]):
             return None
         pieces = phrases.map(lambda _, piece: self.pair_values(key, piece), workers, "Scoring phrases")
         first = next(pieces)

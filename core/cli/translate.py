@@ -57,18 +57,13 @@ def translate(
     with nullcontext() if is_watched else progress_bars(), task("translating") as advance:
         for lines in blocks:
             for translations in model.translations(lines, nbest=nbest or 1, jobs=jobs, first_line=done + 1):
+                layout = _layout(translations[0]) if nbest else ""
                 for translation in translations:
                     text = _phrases(translation) if phrases else translation.text
                     linked = [" ".join(f"{i}-{j}" for i, j in translation.links)] if links else []
                     if nbest:
-                        print(
-                            done,
-                            text,
-                            _features(translation),
-                            f"{translation.score:.7g}",
-                            *linked,
-                            sep=" ||| ",
-                        )
+                        features, score = layout % tuple(translation.values), f"{translation.score:.7g}"
+                        print(" ||| ".join([str(done), text, features, score, *linked]))
                     else:
                         print("\t".join([text, *[f"{translation.score:.4f}"] * scores, *linked]))
                 done += 1
@@ -80,10 +75,10 @@ def _phrases(translation: Translation) -> str:
     return " ".join(unit for p in translation.phrases for unit in (*p.target, f"|{p.start}-{p.end - 1}|"))
 
 
-def _features(translation: Translation) -> str:
-    """`feature= value value feature= value`, as in Moses's n-best lists."""
+def _layout(translation: Translation) -> str:
+    """A format for its values: `feature= value value feature= value`, as in Moses's n-best lists."""
     return " ".join(
-        f"{feature}= " + " ".join(f"{share.value + 0.0:.7g}" for share in shares)
+        feature.replace("%", "%%") + "=" + " %.7g" * len(list(shares))
         for feature, shares in groupby(translation.shares, lambda share: share.feature)
     )
 
@@ -114,7 +109,7 @@ def explain(
     for feature, lines in translation.remarks.items():
         print(f"\n{feature}", *lines, sep="\n  ")
     print()
-    shares = [(s.feature, s.name, s.value + 0.0, s.weight, s.score + 0.0) for s in translation.shares]
+    shares = [(s.feature, s.name, s.value, s.weight, s.score + 0.0) for s in translation.shares]
     print_table(
         ["feature", "", "value", "weight", "share"], [*shares, ("score", "", "", "", translation.score)]
     )

@@ -20,6 +20,8 @@ from phraseloom.plugins.aligners.classic.placement import Placement, place_all, 
 _LEAST_RATIO = 1e-3
 _BETTER = 1 + 1e-6
 """The ratio that is worth a step. Rounding can't reach it, so a climb ends."""
+_FARTHEST = 200
+"""How far one step may move a link. Only a very long pair has room for more."""
 _MOST_RESCORED = 2000
 """Of one pair's neighbours. Each costs the square of the length, and only a very long pair has more."""
 
@@ -83,7 +85,10 @@ def _list_neighbours(climber: _Climber, grid: Grid, j: Int, found: Records, size
     fertility, _, (sizes, members), _, least = climber
     old = np.int64(grid.links[j])
     now, leaving = _cell(grid, j, old), 1 / gain(fertility, grid, old, sizes[old])
-    for i in range(len(grid.given) + 1):
+    centre = old if old < len(grid.given) else j * len(grid.given) // len(grid.links)
+    end = min(centre + _FARTHEST + 1, len(grid.given))
+    for place in range(max(centre - _FARTHEST, 0), end + 1):
+        i = place if place < end else len(grid.given)
         if _cell(grid, j, i) < least * now or i == old:
             continue
         own = _cell(grid, j, i) / now
