@@ -5,12 +5,13 @@ python benchmarks/limits.py [NAME]...
 Run it twice if kernels must be compiled, which counts against the cap.
 """
 
+import csv
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from functools import partial
 from itertools import cycle, islice
@@ -21,6 +22,8 @@ from phraseloom.cli.demo import phrasebook
 
 BYTES, SECONDS = 2 << 30, 10
 PAIRS = phrasebook("train")
+LENGTH_BOUND = "diagonal", "hmm", "ibm3", "ibm4", "ibm5", "flow-network", "isa-links", "joint-phrases"
+"""Plugins besides the default's that work on every cell of a pair."""
 BOOK = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
 
 
@@ -49,8 +52,26 @@ def glossary(term: str) -> list[str]:
     return ["--with", "glossary", "--set", "glossary.path=" + file("terms.tsv", f"{term}\t{term}\n")]
 
 
+def long_pair(size: int, flags: Sequence[str] = ()) -> list[str]:
+    return train(f"{words(size)}\t{words(size, 1)}\n", "--tokenized", "--max-length", "10000", *flags)
+
+
+def memory(segment: str) -> str:
+    sides = "".join(f'<tuv xml:lang="{language}"><seg>{segment}</seg></tuv>' for language in ("es", "en"))
+    return file("a.tmx", f"<tmx><body><tu>{sides}</tu></body></tmx>")
+
+
+def reading(*paths: str) -> list[str]:
+    return ["-c", f"import phraseloom; phraseloom.Corpus.read(*{paths})"]
+
+
 def tree(size: int, head: Callable[[int], int]) -> str:
-    return file("trees", "".join(f"{n}\tel\t_\tX\t_\t_\t{head(n)}\tdep\t_\t_\n" for n in range(1, size + 1)))
+    rows = enumerate(words(size).split(), 1)
+    return file("trees", "".join(f"{n}\t{word}\t_\tX\t_\t_\t{head(n)}\tdep\t_\t_\n" for n, word in rows))
+
+
+def searched(size: int, head: Callable[[int], int]) -> list[str]:
+    return translate(words(size), "--source-trees", tree(size, head), model="syntax")
 
 
 def balanced(size: int, word: int) -> int:
@@ -61,15 +82,15 @@ def balanced(size: int, word: int) -> int:
     return 0
 
 
-def read_tree(path: str, size: int) -> list[str]:
-    return ["-c", f"import phraseloom; phraseloom.read_trees('{path}', ['el ' * {size}])"]
+def read_tree(path: str, line: str) -> list[str]:
+    return ["-c", f"import phraseloom; phraseloom.read_trees('{path}', [{line!r}])"]
 
 
 def vocabulary(size: int) -> list[str]:
     lines = (" ".join(map(hex, range(start, min(start + 20, size)))) for start in range(0, size, 20))
     file("source", "".join(f"{line}\n" for line in lines))
     file("target", "a\n" * len(range(0, size, 20)))
-    return ["-c", "import phraseloom; phraseloom.Corpus.read('source', 'target')"]
+    return reading("source", "target")
 
 
 CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
@@ -80,23 +101,23 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         limits.LONGEST_LINE,
         lambda n: command("check", file("a.tsv", f"{BOOK}a\t{'b' * (n - 2)}")),
     ),
-    "pair": (  # Beyond --max-length, a pair is left out.
-        500,
-        lambda n: command(
-            "align", file("a.tsv", f"{BOOK}{words(n)}\t{words(n, 1)}"), "--max-length", "500", "--no-cache"
-        ),
-    ),
-    "tree-depth": (
+    "line-tmx": (limits.LONGEST_LINE, lambda n: reading(memory("a" * n))),
+    "csv-cell": (csv.field_size_limit(), lambda n: reading(file("a.csv", f"a,{'b' * n}\n"))),
+    "pair": (limits.LONGEST_PAIR, long_pair),
+    **{
+        f"pair-{name}": (limits.LONGEST_PAIR, partial(long_pair, flags=["--with", name]))
+        for name in LENGTH_BOUND
+    },
+    "tree-depth": (limits.DEEPEST_TREE, lambda n: searched(n, lambda word: word - 1)),
+    "tree-depth-penn": (
         limits.DEEPEST_TREE,
-        lambda n: translate("el " * n, "--source-trees", tree(n, lambda word: word - 1), model="syntax"),
+        lambda n: read_tree(file("t", "(X el " * n + ")" * n), "el " * n),
     ),
-    "tree-depth-penn": (limits.DEEPEST_TREE, lambda n: read_tree(file("t", "(X el " * n + ")" * n), n)),
-    "tree-words": (limits.LARGEST_TREE, lambda n: read_tree(tree(n, lambda word: word // 2), n)),
-    "tree-searched": (
+    "tree-words": (limits.LARGEST_TREE, lambda n: read_tree(tree(n, lambda word: word // 2), words(n))),
+    "tree-searched": (limits.LONGEST_SEARCHED_TREE, lambda n: searched(n, partial(balanced, n))),
+    "tree-searched-flat": (
         limits.LONGEST_SEARCHED_TREE,
-        lambda n: translate(
-            "el " * n, "--source-trees", tree(n, partial(balanced, n)), "--without", "ist-itg", model="syntax"
-        ),
+        lambda n: searched(n, lambda word: min(word - 1, 1)),
     ),
     "phrase": (
         limits.LONGEST_PHRASE,
@@ -113,6 +134,8 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         ),
     ),
     "vocabulary": (limits.LARGEST_VOCABULARY, vocabulary),
+    "nbest": (100_000, lambda n: translate(words(12), "--nbest", f"{n}")),
+    "order": (10, lambda n: train("", "--set", f"ngram-lm.order={n}")),
 }
 
 
