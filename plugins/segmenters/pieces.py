@@ -33,15 +33,19 @@ _ADDRESS = rf"""
   | {LETTER}[{LETTER}.+\-]{{0,63}}+ @ [{LETTER}\-]++ (?:\.[{LETTER}\-]++)++
 """
 _FILE_NAME = rf"\.?[{LETTER}{EXTENDER}]++ (?:[.\-+][{LETTER}{EXTENDER}]++)*+"
+_OPENING = rf"""(?<= ^[(\["'`“‘«]{{0,3}} | {UNSPACED} | [「（])"""
 _COMPUTER = rf"""
-    (?<![^(\["'`“‘«「（{UNSPACED}]) (?:
-        --[a-z][a-z0-9]*+ (?:[\-_][a-z0-9]++)*+
+    (?=[\-~./]|.:) {_OPENING} (?:
+        --[a-z][a-z0-9]*+ (?:[\-_][a-z0-9]++)*+ (?![{LETTER}{EXTENDER}])
       | (?:~|\.\.?|/{_FILE_NAME}) (?:/{_FILE_NAME})++ /?
       | [A-Za-z]: (?:\\{_FILE_NAME})++ \\?
     )
 """
 """A long flag or a path, at the start of a word. A path has a root, unlike `and/or`."""
-_EMOTICON = rf"(?<![^{UNSPACED}]) [:;] -? [()DPp] (?![^.,!)。、{UNSPACED}])"
+_EMOTICON = rf"""
+    ^ [:;] -? [()DPp] (?=[.,!?)]*+$)
+  | (?<={UNSPACED}) [:;] (?:-[()DP]|\)) (?!{LETTER})
+"""
 _INSIDE_WORD = rf"""
     [{APOSTROPHES}\-‐‑.·״]
   | (?<=\d) [,:/٫٬] (?=\d)

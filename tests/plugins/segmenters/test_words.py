@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phraseloom.api import ModelError, Text, read_lines
+from phraseloom.api import ModelError, Text, Vocabulary, read_lines
+from phraseloom.plugins.segmenters.pieces import cut
 from phraseloom.plugins.segmenters.words import Words
 from support import DATA
 
@@ -179,6 +180,25 @@ def test_what_stays_whole(whole):
     assert split(f"See {whole}, (or {whole}).") == f"See {unit} ￭, (￭ or {unit} ￭) ￭."
     assert split(f"京都{whole}の", "japanese") == f"京都 {unit} の"
     assert join(f"{unit} ￭!") == f"{whole}!"
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        "-- también",
+        '" Yes " -- he',
+        "boys ' -- and",
+        "and / or / both",
+        '" on " / off / auto',
+        "注意 : ( 重要 )",
+        "答案 : D 。",
+        "答え : P 型",
+        "( below : )",
+        "; ( a )",
+    ],
+)
+def test_prose_holds_no_flag_path_or_emoticon(pieces):
+    assert cut(Vocabulary([pieces.replace(" ", "")])).lines() == [pieces]
 
 
 @pytest.mark.parametrize(
