@@ -7,6 +7,7 @@ Each function raises ValueError, or whatever comes of reading a value of the wro
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import attrs
@@ -16,7 +17,7 @@ from numpy.typing import DTypeLike
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
 from phraseloom.hooks import Learned, Plugin
-from phraseloom.links import Links
+from phraseloom.links import POSITION, Links
 from phraseloom.lookup import Index
 from phraseloom.table import PhraseTable
 from phraseloom.text import Text
@@ -109,16 +110,12 @@ def _check_trees(trees: Trees) -> None:
 
 
 def _check_patterns(table: PhraseTable) -> None:
-    links = table.patterns
-    patterns = Ragged(links.source, links.offsets).owners
-    for positions, phrases, text in (
-        (links.source, table.source, table.sources),
-        (links.target, table.target, table.targets),
+    for reach, phrases, text in zip(
+        table.patterns.reaches(), (table.source, table.target), (table.sources, table.targets)
     ):
-        reach = np.zeros(len(links), np.int32)
-        np.maximum.at(reach, patterns, positions.astype(np.int32) + 1)
-        parts = [np.diff(block).clip(max=2**15 - 1).astype(np.int16) for block in _blocks(text.ids.offsets)]
-        lengths = np.concatenate(parts)
+        lengths = np.empty(len(text), POSITION)
+        for start, offsets in zip(count(0, _BLOCK), _blocks(text.ids.offsets)):
+            lengths[start : start + _BLOCK] = np.diff(offsets).clip(max=np.iinfo(POSITION).max)
         rows = zip(_blocks(table.pattern), _blocks(phrases))
         require(all((reach[p] <= lengths[row]).all() for p, row in rows), "a link lies outside its phrase")
 
@@ -163,12 +160,13 @@ def _blocks(array: Array) -> Iterator[Array]:
 
     Those of a mapped array are read from its file, so that checking a model doesn't make it all resident.
     """
+    flat = array.reshape(-1)
     for start in range(0, array.size, _BLOCK):
         if isinstance(mapped := array.base, np.memmap) and mapped.filename and mapped.nbytes == array.nbytes:
-            count, offset = min(_BLOCK + 1, array.size - start), mapped.offset + start * array.itemsize
-            yield np.fromfile(mapped.filename, array.dtype, count, offset=offset)
+            size, offset = min(_BLOCK + 1, array.size - start), mapped.offset + start * array.itemsize
+            yield np.fromfile(mapped.filename, array.dtype, size, offset=offset)
         else:
-            yield array.reshape(-1)[start : start + _BLOCK + 1]
+            yield flat[start : start + _BLOCK + 1]
 
 
 def require(holds: object, fault: str) -> None:

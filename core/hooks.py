@@ -59,10 +59,12 @@ class Plugin(ABC):
     def check(self, plugins: Mapping[str, Plugin]) -> None:
         """Raise `PipelineError` if it can't work with a pipeline's plugins. Called before any work starts."""
 
+    @hookspec
     def check_learned(self, learned: Learned, outline: Outline) -> None:
         """Raise, as `require` and `check_array` do, if saved arrays would lead a kernel out of bounds.
 
-        It is called when a model is saved or loaded, but only once for a large one.
+        An aligner, an extractor, a feature and each side of a segmenter are asked when a model is saved or
+        loaded, but only once for a large one. A plugin that keeps what others learned asks those.
         """
 
 

@@ -74,6 +74,13 @@ class Links:
         ) << 16 | self.target
         return keys
 
+    def reaches(self) -> Array:
+        """int32[2, pairs]: the fewest source words, and target words, that hold each pair's links."""
+        reaches, pairs = np.zeros((2, len(self)), np.int32), Ragged(self.source, self.offsets).owners
+        for reach, positions in zip(reaches, (self.source, self.target)):
+            np.maximum.at(reach, pairs, positions.astype(np.int32) + 1)
+        return reaches
+
     def tokens(self, corpus: Corpus) -> tuple[Array, Array]:
         """The place of each link's source word among all those of a corpus, and that of its target word."""
         source, target = (

@@ -3,9 +3,6 @@
 The words of one sentence are the states, and each word of the other is a step. A step either jumps to a state
 and is linked to it, or stays where it is and is linked to nothing. One more state, after the words, is the
 boundary: a path starts there, as if before the first word, and one more step jumps back to it.
-
-All long jumps from a word in one direction weigh the same. So only a band around each state is multiplied
-out, and running sums stand for the rest, which makes the time quadratic in the length.
 """
 
 from __future__ import annotations
@@ -16,11 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import Array, Int, kernel
+from phraseloom.plugins.aligners.band import (
+    AFAR,
+    arrive_from_afar,
+    band,
+    count_far_jumps,
+    gather_far_paths,
+    is_long,
+    leave_for_afar,
+    open_band,
+)
 from phraseloom.plugins.aligners.jumps import BOUNDARY, CENTRE, DISTANCES, FIRST_NEAR, NEAR
 from phraseloom.plugins.aligners.lanes import LANES, Lanes, load, plus, spread, store, times, total
-
-_REACH = math.ceil((CENTRE - LANES) / LANES) * LANES
-"""How far the band of some lanes runs on each side of them."""
 
 
 class Chain(NamedTuple):
@@ -36,6 +40,7 @@ class Chain(NamedTuple):
         Array  # [step, jump]: by what fraction each near jump gains more than a far one, whose gain is last
     )
     vectors: Array  # the rows named below
+    far: Array  # the rows named in `band`
     notes: Array  # for whatever works out the emissions
     places: Array  # uint32: a list of positions
 
@@ -44,11 +49,7 @@ NULLS = 0  # [step]: the emission without a link
 _SCALES = 1  # [step]: what made `before` sum to 1
 _INSIDE = 2  # [state]: ones, up to the padding
 _REST = 3  # [state]: the weight of the steps still to come
-_BACK, _ON = 4, 5  # [from]: a word's move to any state before its band, and to any after it
-_EARLIER, _LATER = 6, 7  # [first of some lanes]: one step's sums over the states on each side of their band
-_AFAR = 8  # [state]: what those add to one step's product
-_GONE_BACK, _GONE_ON = 9, 10  # [from]: the same sums, of the paths through a word, over all steps
-_LEAVING = 11  # [near jump][from]: diagonals of the moves between words
+_LEAVING = 4  # [near jump][from]: diagonals of the moves between words
 _LANDING = _LEAVING + NEAR  # [near jump][to]: the same
 _EXTRA = _LANDING + NEAR  # [near jump][from]: the part of the counts that gains account for
 _VECTORS = _EXTRA + NEAR
@@ -56,7 +57,7 @@ _VECTORS = _EXTRA + NEAR
 
 def make_chains(longest: int) -> tuple[Chain, Chain]:
     """A chain for each direction of pairs with up to `longest` words a side. Rows start on cache lines."""
-    side = max(longest + 1, _VECTORS) // LANES * LANES + LANES
+    side = (longest + 1) // LANES * LANES + LANES
     size = 2 * (len(Chain._fields) - 1) * side * side
     room = np.zeros(size + LANES, np.float32)
     start = -room.ctypes.data // room.itemsize % LANES
@@ -74,14 +75,14 @@ def _column(jump: Int) -> Int:
 @kernel
 def open_chain(chain: Chain, jumps: Array, steps: Array, states: Array) -> None:
     """Set up for two sentences of `WORD`s. That leaves the caller the words' emissions and `NULLS`."""
-    emissions, _, moves, arrivals, before, after, gains, vectors, _, _ = chain
+    emissions, _, moves, arrivals, before, after, gains, vectors, far, _, _ = chain
     end, edge, zero = len(steps), len(states), spread(0.0)
     for step in range(end + 1):
         store(emissions, step, edge // LANES * LANES, zero)
         row = steps[step].jumps if step < end else BOUNDARY
-        gains[step, NEAR] = far = jumps[row, DISTANCES + NEAR]
+        gains[step, NEAR] = usual = jumps[row, DISTANCES + NEAR]
         for near in range(NEAR):
-            gains[step, near] = jumps[row, DISTANCES + near] / far - np.float32(1)
+            gains[step, near] = jumps[row, DISTANCES + near] / usual - np.float32(1)
     for lane in range(0, edge + 1, LANES):
         store(emissions, end, lane, zero)
         store(before, 0, lane, zero)
@@ -99,28 +100,20 @@ def open_chain(chain: Chain, jumps: Array, steps: Array, states: Array) -> None:
         mass = zero
         for lane in range(0, edge + 1, LANES):
             mass = plus(mass, times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane)))
-        share = np.float32(1) / total(mass)
-        if state < edge:
-            vectors[_BACK, state] = jumps[row, 0] * share
-            vectors[_ON, state] = jumps[row, DISTANCES - 1] * share
+        share = spread(np.float32(1) / total(mass))
         for lane in range(0, edge + 1, LANES):
             weights = times(load(jumps, row, _column(lane - place)), load(vectors, _INSIDE, lane))
-            store(moves, state, lane, times(weights, spread(share)))
+            store(moves, state, lane, times(weights, share))
     for state in range(np.uint64(edge + 1)):
         for other in range(np.uint64(edge + 1)):
             arrivals[state, other] = moves[other, state]
+    open_band(far, moves, edge)
     for near in range(NEAR):
         jump = FIRST_NEAR + near
         for state in range(max(0, -jump), min(edge, edge - jump)):
             vectors[_LEAVING + near, state] = vectors[_LANDING + near, state + jump] = moves[
                 state, state + jump
             ]
-
-
-@kernel(inline=True)
-def band(lane: Int, states: Int) -> tuple[Int, Int]:
-    """The first of the states that are near some lanes, and the one after the last."""
-    return max(lane - _REACH, 0), min(lane + LANES + _REACH, states + 1)
 
 
 @kernel(inline=True)
@@ -135,60 +128,21 @@ def _product(vector: Array, rows: tuple[Int, Int], matrix: Array, lane: Int) -> 
 
 
 @kernel
-def _sum_beyond(vectors: Array, values: Array, step: Int, states: Int, weights: tuple[Int, Int]) -> None:
-    """Fill in `_EARLIER` and `_LATER` from a step's values, each weighted by a row of the vectors."""
-    last = states // LANES * LANES
-    earlier = later = spread(0.0)
-    for lane in range(0, states + 1, LANES):
-        vectors[_EARLIER, lane], vectors[_LATER, last - lane] = total(earlier), total(later)
-        if lane >= _REACH:
-            left, right = lane - _REACH, last - lane + _REACH
-            earlier = plus(earlier, times(load(values, step, left), load(vectors, weights[0], left)))
-            later = plus(later, times(load(values, step, right), load(vectors, weights[1], right)))
-
-
-@kernel
-def _arrive_from_afar(vectors: Array, moves: Array, before: Array, step: Int, states: Int) -> None:
-    """Fill in `_AFAR` for the forward pass."""
-    _sum_beyond(vectors, before, step, states, (np.int64(_ON), np.int64(_BACK)))
-    for lane in range(0, states + 1, LANES):
-        afar = times(spread(vectors[_EARLIER, lane] + vectors[_LATER, lane]), load(vectors, _INSIDE, lane))
-        if band(lane, states)[1] <= states:
-            afar = plus(afar, times(spread(before[step, states]), load(moves, states, lane)))
-        store(vectors, _AFAR, lane, afar)
-
-
-@kernel
-def _leave_for_afar(vectors: Array, moves: Array, after: Array, step: Int, states: Int) -> None:
-    """Fill in `_AFAR` for the backward pass."""
-    _sum_beyond(vectors, after, step, states, (np.int64(_INSIDE), np.int64(_INSIDE)))
-    for lane in range(0, states + 1, LANES):
-        back = times(spread(vectors[_EARLIER, lane]), load(vectors, _BACK, lane))
-        store(
-            vectors, _AFAR, lane, plus(back, times(spread(vectors[_LATER, lane]), load(vectors, _ON, lane)))
-        )
-    starts = spread(0.0)
-    for lane in range(0, band(states // LANES * LANES, states)[0], LANES):
-        starts = plus(starts, times(load(after, step, lane), load(moves, states, lane)))
-    vectors[_AFAR, states] = total(starts)
-
-
-@kernel
 def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
     """Fill in the posterior of each link, and return the log likelihood."""
-    emissions, posteriors, moves, arrivals, before, after, gains, vectors, _, _ = chain
-    likelihood, product, is_long = 0.0, 1.0, states >= LANES + _REACH
+    emissions, posteriors, moves, arrivals, before, after, gains, vectors, far, _, _ = chain
+    likelihood, product = 0.0, 1.0
     step: Int
     for step in range(np.uint64(steps + 1)):
-        null, far, mass = spread(vectors[NULLS, step]), spread(gains[step, NEAR]), spread(0.0)
-        if is_long:
-            _arrive_from_afar(vectors, moves, before, step, states)
+        null, gain, mass = spread(vectors[NULLS, step]), spread(gains[step, NEAR]), spread(0.0)
+        if is_long(states):
+            arrive_from_afar(far, moves, before, step, states)
         for lane in range(0, states + 1, LANES):
-            linked = plus(load(vectors, _AFAR, lane), _product(before[step], band(lane, states), moves, lane))
+            linked = plus(load(far, AFAR, lane), _product(before[step], band(lane, states), moves, lane))
             for near in range(NEAR):
                 extra = times(load(vectors, _LANDING + near, lane), spread(gains[step, near]))
                 linked = plus(linked, times(load(before, step, lane - FIRST_NEAR - near), extra))
-            linked = times(linked, times(load(emissions, step, lane), far))
+            linked = times(linked, times(load(emissions, step, lane), gain))
             either = plus(linked, times(null, load(before, step, lane)))
             store(posteriors, step, lane, linked)
             store(before, step + 1, lane, either)
@@ -204,16 +158,16 @@ def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
         store(vectors, _REST, lane, load(vectors, _INSIDE, lane))
     for back in range(steps + 1):
         step = np.uint64(steps - back)
-        null, far = spread(vectors[NULLS, step]), spread(gains[step, NEAR])
+        null, gain = spread(vectors[NULLS, step]), spread(gains[step, NEAR])
         for lane in range(0, states + 1, LANES):
             rest = times(load(vectors, _REST, lane), spread(vectors[_SCALES, step]))
             store(posteriors, step, lane, times(load(posteriors, step, lane), rest))
-            store(after, step, lane, times(times(load(emissions, step, lane), far), rest))
+            store(after, step, lane, times(times(load(emissions, step, lane), gain), rest))
             store(vectors, _REST, lane, times(null, rest))
-        if is_long:
-            _leave_for_afar(vectors, moves, after, step, states)
+        if is_long(states):
+            leave_for_afar(far, moves, after, step, states)
         for lane in range(0, states + 1, LANES):
-            rest = plus(load(vectors, _REST, lane), load(vectors, _AFAR, lane))
+            rest = plus(load(vectors, _REST, lane), load(far, AFAR, lane))
             rest = plus(rest, _product(after[step], band(lane, states), arrivals, lane))
             for near in range(NEAR):
                 extra = times(load(vectors, _LEAVING + near, lane), spread(gains[step, near]))
@@ -223,25 +177,15 @@ def forward_backward(chain: Chain, steps: Int, states: Int) -> float:
 
 
 @kernel
-def _count_afar(vectors: Array, before: Array, after: Array, step: Int, states: Int) -> None:
-    """Add a step to `_GONE_BACK` and `_GONE_ON`."""
-    _sum_beyond(vectors, after, step, states, (np.int64(_INSIDE), np.int64(_INSIDE)))
-    for lane in range(0, states + 1, LANES):
-        for gone, sums in (_GONE_BACK, _EARLIER), (_GONE_ON, _LATER):
-            paths = times(load(before, step, lane), spread(vectors[sums, lane]))
-            store(vectors, gone, lane, plus(load(vectors, gone, lane), paths))
-
-
-@kernel
 def count_jumps(chain: Chain, steps: Array, states: Array, counts: Array) -> None:
     """After `forward_backward`, add the expected number of each jump to counts laid out as a jump table."""
-    _, posteriors, moves, _, before, after, gains, vectors, _, _ = chain
+    _, posteriors, moves, _, before, after, gains, vectors, far, _, _ = chain
     end, edge = len(steps), len(states)
     for step in range(end + 1):
         row, linked = steps[step].jumps if step < end else BOUNDARY, spread(0.0)
         for lane in range(0, edge + 1, LANES):
             linked = plus(linked, load(posteriors, step, lane))
-        far = total(linked)
+        others = total(linked)
         for near in range(NEAR):
             mass, gain = spread(0.0), gains[step, near]
             for lane in range(0, edge + 1, LANES):
@@ -251,18 +195,18 @@ def count_jumps(chain: Chain, steps: Array, states: Array, counts: Array) -> Non
                 store(vectors, _EXTRA + near, lane, plus(load(vectors, _EXTRA + near, lane), extra))
             count = total(mass) * (gain + np.float32(1))
             counts[row, DISTANCES + near] += count
-            far -= count
-        counts[row, DISTANCES + NEAR] += far
-        if edge >= LANES + _REACH:
-            _count_afar(vectors, before, after, step, edge)
+            others -= count
+        counts[row, DISTANCES + NEAR] += others
+    if is_long(edge):
+        gather_far_paths(far, before, after, end, edge)
+        for state in range(edge):
+            count_far_jumps(far, state, counts[states[state].jumps])
     for state in range(edge + 1):
         row, place = (states[state].jumps, state) if state < edge else (BOUNDARY, -1)
         for near in range(NEAR):
             counts[row, CENTRE + FIRST_NEAR + near] += vectors[_EXTRA + near, state]
-        counts[row, 0] += vectors[_GONE_BACK, state] * vectors[_BACK, state]
-        counts[row, DISTANCES - 1] += vectors[_GONE_ON, state] * vectors[_ON, state]
-        low, high = band(state // LANES * LANES, edge)
-        for lane in range(low if state < edge else 0, high, LANES):
+        low, high = band(state // LANES * LANES, edge) if state < edge else (0, edge + 1)
+        for lane in range(low, high, LANES):
             paths = times(_product(before[:, state], (0, end + 1), after, lane), load(moves, state, lane))
             column = _column(lane - place)
             store(counts, row, column, plus(load(counts, row, column), paths))

@@ -18,7 +18,8 @@ FREQUENT = 300
 ROWS = RARE + 1 + FREQUENT
 
 CENTRE = 24 + LANES
-"""The column for staying in place. The `LANES` columns at each end all stand for any longer jump."""
+"""The column for staying in place. The `LANES` columns at each end all stand for any longer jump, and
+must be equal."""
 DISTANCES = 2 * CENTRE + 1
 FIRST_NEAR, NEAR = -1, 4
 """The jumps with gains of their own are `range(FIRST_NEAR, FIRST_NEAR + NEAR)`."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phraseloom.api import Array, Batch, Int, Options, Records, Scoring, kernel
+from phraseloom.api import EMPTY_HASH, Array, Batch, Int, Options, Records, Scoring, extend_hash, kernel
 
 _CHOICE = np.dtype(
     [("option", np.int32), ("pair", np.int32), ("score", np.float64), ("estimate", np.float64)]
@@ -63,3 +63,9 @@ def fill_future(chart: Chart, sentence: Int) -> None:
                 estimate = chart.choices[span.first].estimate
                 for end in range(middle, length + 1):
                     future[start, end] = max(future[start, end], estimate + future[middle, end])
+
+
+@kernel(inline=True)
+def span_hash(start: Int, end: Int) -> Int:
+    """These telescope: the sum for some spans depends on the words that they cover, and not on the cuts."""
+    return extend_hash(EMPTY_HASH, end) - extend_hash(EMPTY_HASH, start)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from phraseloom.api import (
-    EMPTY_HASH,
     Array,
     FullError,
     Record,
@@ -13,6 +12,7 @@ from phraseloom.api import (
     kernel,
     look,
 )
+from phraseloom.plugins.decoders.chart import span_hash
 from phraseloom.plugins.decoders.space import Space
 
 
@@ -39,8 +39,7 @@ def enter(space: Space, edge: Record, states: Array) -> bool:
         edge.choice = edge.last
         return False
     edge.guess = 0.0 if at.done == at.length else edge.future + look(stepper, stepper.outlook, states)
-    # These differences telescope, so the hash doesn't depend on how the words were cut or ordered.
-    edge.coverage = node.coverage + extend_hash(EMPTY_HASH, edge.end) - extend_hash(EMPTY_HASH, edge.start)
+    edge.coverage = node.coverage + span_hash(edge.start, edge.end)
     edge.choice = edge.first
     return True
 

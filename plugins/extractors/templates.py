@@ -115,8 +115,9 @@ class AlignmentTemplates(Extractor):
         check_array(learned["scores"], np.float32, slots.size)
         check_below(slots.lengths, self.max_length + 1)
         check_below(learned["firsts"], slots.size + 1)
-        require(len(links) == slots.size, "its links are not those of its templates")
-        require((links.target < slots.lengths.repeat(np.diff(links.offsets))).all(), "a link has no slot")
+        require(
+            len(links) == slots.size and (links.reaches()[1] <= slots.lengths).all(), "a link has no slot"
+        )
         check_fillers(learned["fillers"], outline.target_words)
 
     def propose(self, learned: Learned, batch: Batch) -> Proposals:

@@ -10,8 +10,9 @@ import pinned
 import pytest
 
 from phraseloom import Corpus, Model, PhraseloomError, Pipeline, WordAligner, storage, verified
-from phraseloom.api import Ragged
+from phraseloom.api import Feature, Ragged
 from phraseloom.cli.demo import phrasebook
+from phraseloom.plugins.segmenters.words import Words
 from phraseloom.storage import read_tree, write_tree
 
 
@@ -248,3 +249,29 @@ def test_a_saved_aligner_isnt_taken_for_whole_without_its_words(tmp_path):
     edit_manifest(aligner, lambda manifest: manifest["parts"].remove("_words"))
     with pytest.raises(PhraseloomError, match="damaged"):
         WordAligner.load(aligner)
+
+
+def test_each_side_of_a_segmenter_is_checked_against_an_outline(tmp_path):
+    seen = []
+
+    class Counting(Words):
+        """Notes what it is asked to check."""
+
+        def check_learned(self, learned, outline):
+            seen.append(("whole" in learned, *outline[:3]))
+
+    corpus = Corpus.from_pairs([("a b c", "x y")])
+    WordAligner.train(corpus, Pipeline([Counting, "ibm1"])).save(tmp_path / "aligner")
+    trained = Pipeline.preset().remove("words", "mira").add(Counting).train(corpus)
+    trained.save(tmp_path / "model")
+    assert seen == 2 * [(True, 3, 2, 0)] + 2 * [(True, 3, 2, len(trained.table))]
+
+
+def test_a_check_with_the_wrong_arguments_is_refused_before_training():
+    class Careless(Feature):
+        """Lacks the outline."""
+
+        def check_learned(self, learned): ...
+
+    with pytest.raises(PhraseloomError, match=r"check_learned\(self, learned, outline\)"):
+        Pipeline([Careless])

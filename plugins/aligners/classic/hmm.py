@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 
 from phraseloom.api import Array, Int, check_array, kernel
+from phraseloom.plugins.aligners.band import band
 from phraseloom.plugins.aligners.chain import (
     NULLS,
     Chain,
-    band,
     count_jumps,
     forward_backward,
     make_chains,
@@ -122,7 +122,7 @@ def viterbi(chain: Chain, states: Int, links: Array) -> None:
     best, emissions, nulls = chain.before, chain.emissions, chain.vectors[NULLS]
     for step in range(len(links)):
         mass = earlier = later = spread(0.0)
-        for lane in range(states // LANES * LANES, -1, -LANES):
+        for lane in range(states // LANES * LANES, -1, -LANES):  # From later words, and from the boundary.
             high = band(lane, states)[1]
             later = _likeliest(later, chain, step, (high, min(high + LANES, states)), lane)
             store(best, step + 1, lane, _likeliest(later, chain, step, (states, states + 1), lane))

@@ -107,8 +107,8 @@ class Ibm3(ClassicAligner):
     """IBM Model 3, which learns how many words each word translates into (Brown et al. 1993).
 
     It climbs from the hidden Markov model's best alignment, and counts the neighbours of the one it reaches.
-    Unlike in the paper, p1 is fixed at 0.02 here and in Models 4 and 5, and positions are binned in sentences
-    of over 16 words.
+    A step moves a link by at most 200 words. Unlike in the paper, p1 is fixed at 0.02 here and in Models 4
+    and 5, and positions are binned in sentences of over 16 words.
 
     ibm1_rounds: Rounds of Model 1, which comes first.
     hmm_rounds: Rounds of the hidden Markov model, which comes next.

@@ -48,6 +48,9 @@ class Model5(Model4):
 class Ibm5(ClassicAligner):
     """IBM Model 5, which is Model 4 without its waste of probability on taken positions (Brown et al. 1993).
 
+    It rescores the neighbours that Model 4 finds. Of over 2,000 for one pair, it rescores only those with at
+    least a 2,000th of the probability.
+
     ibm1_rounds: Rounds of Model 1, which comes first.
     hmm_rounds: Rounds of the hidden Markov model, which comes next.
     ibm3_rounds: Rounds of Model 3, which comes after that.

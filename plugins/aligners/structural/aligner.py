@@ -38,7 +38,13 @@ from phraseloom.api import (
 from phraseloom.plugins.aligners.lexicon import Lexicon, count_links
 from phraseloom.plugins.aligners.structural import consistency
 from phraseloom.plugins.aligners.structural.evidence import Evidence, checked
-from phraseloom.plugins.aligners.structural.forest import FARTHEST, Forest, check_table, table_for, untyped
+from phraseloom.plugins.aligners.structural.forest import (
+    FARTHEST,
+    Forest,
+    check_distances,
+    table_for,
+    untyped,
+)
 from phraseloom.plugins.aligners.structural.hooks import CANDIDATES, CandidateFinder, trees_of
 from phraseloom.plugins.aligners.structural.linking import link_words
 from phraseloom.plugins.aligners.structural.posterior import PosteriorMatch
@@ -125,7 +131,7 @@ class Structural(Aligner):
     def check_learned(self, learned: Learned, outline: Outline) -> None:
         check_array(learned["consistency"], np.float64, *consistency.SHAPE)
         for side in "source", "target":
-            check_table(learned[side], f"its {side} table")
+            check_distances(learned[side], f"its {side} table")
         for finder, own in self.prepare(learned, outline.plugins)["finders"]:
             finder.check_learned(own, outline)
 

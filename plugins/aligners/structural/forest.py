@@ -31,11 +31,11 @@ class Role(IntEnum):
 def read_table(name: str | Path) -> Learned:
     """A table of weights and roles: one that comes with the plugin, or a user's file."""
     path = name if isinstance(name, Path) else Path(__file__).with_name(f"{name}.toml")
-    check_table(table := read_toml(path), str(path))
+    check_distances(table := read_toml(path), str(path))
     return table
 
 
-def check_table(table: Learned, where: str) -> None:
+def check_distances(table: Learned, where: str) -> None:
     """Refuse a table that is not laid out as the built-in ones are."""
     if table.keys() != {"weights", "roles"} or not all(type(part) is dict for part in table.values()):
         raise InputError(f"{where}: expected the two tables [weights] and [roles].")

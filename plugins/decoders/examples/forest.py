@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from phraseloom.api import (
-    EMPTY_HASH,
     Array,
     Batch,
     Int,
@@ -16,11 +15,11 @@ from phraseloom.api import (
     Ragged,
     Record,
     Records,
-    extend_hash,
     kernel,
     offsets_of,
     runs,
 )
+from phraseloom.plugins.decoders.chart import span_hash
 from phraseloom.plugins.extractors.tree_examples import order
 from phraseloom.plugins.extractors.tree_examples.examples import VALUES
 from phraseloom.plugins.extractors.tree_examples.fragments import SLOTS, fragments, surroundings
@@ -142,20 +141,14 @@ def _place(
     for index in range(len(found)):
         fragment = found[index]
         for match in range(matches[index], matches[index + 1]):
-            missing = _span_hash(nodes.start[fragment.node], nodes.end[fragment.node])
+            missing = span_hash(nodes.start[fragment.node], nodes.end[fragment.node])
             for place in range(parts.offsets[match], parts.offsets[match + 1]):
                 placed[place], start, end = _place_part(nodes, fragment, parts.values[place], choices)
                 if start == end:
                     break
-                missing -= _span_hash(start, end)
+                missing -= span_hash(start, end)
             else:
                 is_usable[match] = missing == 0
-
-
-@kernel(inline=True)
-def _span_hash(start: Int, end: Int) -> Int:
-    """These telescope: those of some spans add up to another's only if they cover each of its words once."""
-    return extend_hash(EMPTY_HASH, end) - extend_hash(EMPTY_HASH, start)
 
 
 @kernel(inline=True)

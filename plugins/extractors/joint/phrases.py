@@ -26,7 +26,8 @@ class JointPhrases(Extractor):
 
     It needs no word aligner. Every word lies in one concept, which is a phrase of each language. A round
     climbs to a good alignment of each pair, and counts the concepts of that one and of its neighbours.
-    Concepts that touch on both sides also make longer pairs. The start and smoothing are phraseloom's own.
+    Concepts that touch on both sides also make longer pairs. The start and smoothing are phraseloom's own,
+    and so is the rule that two concepts over 200 apart never swap partners.
 
     rounds: How often the model is estimated again, before the last counts are taken.
     max_side: The most words on either side of a concept.

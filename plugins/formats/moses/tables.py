@@ -15,7 +15,6 @@ from phraseloom.api import (
     Learned,
     Links,
     PhraseTable,
-    Ragged,
     Text,
     Vocabulary,
     Workers,
@@ -57,9 +56,7 @@ def read_phrase_table(
     target, targets = _distinct(targets)
     pattern, links = _distinct(links)
     patterns = Links.from_pairs(map(_link, row) for row in links)
-    for positions, phrase, phrases in (patterns.source, source, sources), (patterns.target, target, targets):
-        reach = np.zeros(len(patterns), np.int32)
-        np.maximum.at(reach, Ragged(positions, patterns.offsets).owners, positions + 1)
+    for reach, phrase, phrases in zip(patterns.reaches(), (source, target), (sources, targets)):
         Lines(path, lines).refuse(
             reach[pattern] > phrases.lengths[phrase],
             lambda row: (

@@ -159,3 +159,35 @@ def test_ratios_and_counts_match_full_recomputation(number, seed):
     np.testing.assert_allclose(count_fertilities(WORDS, grids, neighbours), sizes, atol=1e-5)
     counted = count_offsets(fifth if number == 5 else fourth, grids, neighbours)
     np.testing.assert_allclose(counted, offsets.ravel(), atol=1e-5)
+
+
+def long_grids(cells, links):
+    grids = grids_of(cells, links)
+    given, generated = (
+        Ragged(np.zeros(n, np.int32), np.array([0, n])) for n in np.subtract(cells.shape[::-1], (1, 0))
+    )
+    return grids._replace(given=given, generated=generated)
+
+
+FLAT = Fertility.of(np.zeros(1, np.int32), np.full((1, MOST + 1), 1 / (MOST + 1)), INSERTION)
+
+
+def test_a_step_reaches_200_words_and_the_empty_word():
+    cells = np.full((3, 501), 1e-9)
+    cells[:, 250] = 1e-4
+    cells[0, 450] = cells[1, 451] = cells[2, 500] = 1
+    climb(grids := long_grids(cells, [250, 250, 250]), FLAT, NO_PLACEMENT)
+    assert grids.links.tolist() == [450, 250, 500]
+
+
+def test_of_too_many_neighbours_only_the_likely_are_rescored():
+    grids = long_grids(np.ones((60, 61)), range(60))
+    found = np.array([(j, i, NOBODY, 0.001) for j in range(60) for i in range(60) if i != j], NEIGHBOUR)
+    found["weight"][:10] = 1
+    logs = np.random.default_rng(0).uniform(-2, 0, (2, np.prod(SHAPE))).astype(np.float32)
+    before, after = (Placement(table, WORDS, WORDS) for table in logs)
+    few = found[:10].copy()
+    for neighbours in few, found:
+        rescore(grids, Ragged(neighbours, np.array([0, len(neighbours)])), before, after)
+    assert found["weight"].tolist() == [*few["weight"], *[0.001] * (len(found) - 10)]
+    assert (few["weight"] != 1).all()
