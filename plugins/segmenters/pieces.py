@@ -25,6 +25,7 @@ _PLACEHOLDER = rf"""
   | (?<![0-9]) %(?:[0-9]+\$|\(\w+\))? [\-+\#]?[0-9]*+(?:\.[0-9]+)? (?:ll?|h|z)?[sdiufFeEgGxXocpr@] (?![A-Z])
   | (?<![0-9]) %(?:[0-9]++|[A-Z][A-Z0-9_]++%?)
   | \$\(\w++\)
+  | \\[nt]
   | (?<!{LETTER}) [$@\#] (?![0-9]) {LETTER} [{LETTER}{EXTENDER}]*+
 """
 _IN_URL = rf"[{LETTER}{EXTENDER}/\#=&%~+@$*\-]"
@@ -32,16 +33,17 @@ _ADDRESS = rf"""
     (?:[A-Za-z]{{2,8}}://|www\.) (?: [.,:;!?']*+ (?:{_IN_URL}|\({_IN_URL}*+\)) )++
   | {LETTER}[{LETTER}.+\-]{{0,63}}+ @ [{LETTER}\-]++ (?:\.[{LETTER}\-]++)++
 """
-_FILE_NAME = rf"\.?[{LETTER}{EXTENDER}]++ (?:[.\-+][{LETTER}{EXTENDER}]++)*+"
-_OPENING = rf"""(?<= ^[(\["'`“‘«]{{0,3}} | {UNSPACED} | [「（])"""
+_IN_NAME = rf"[{LETTER}{EXTENDER}*$%\{{\}}]"
+_FILE_NAME = rf"\.?{_IN_NAME}++ (?:[.\-+]{_IN_NAME}++)*+"
+_OPENING = rf"""(?<= ^[\p{{Ps}}\p{{Pi}}"'`»]{{0,3}} | {UNSPACED} | [=「（])"""
 _COMPUTER = rf"""
-    (?=[\-~./]|.:) {_OPENING} (?:
-        --[a-z][a-z0-9]*+ (?:[\-_][a-z0-9]++)*+ (?![{LETTER}{EXTENDER}])
-      | (?:~|\.\.?|/{_FILE_NAME}) (?:/{_FILE_NAME})++ /?
-      | [A-Za-z]: (?:\\{_FILE_NAME})++ \\?
+    (?=[\-~./$\\]|.:) {_OPENING} (?:
+        --[a-z][a-z0-9]*+ (?: (?:[\-_][a-z0-9]++)++ (?![{LETTER}{EXTENDER}]) | (?==) )
+      | (?:~|\.\.?|\$[A-Z_]++|/{_FILE_NAME}) (?::?/{_FILE_NAME})++ /?
+      | (?:[A-Za-z]:|\\) (?:\\{_FILE_NAME})++ \\?
     )
 """
-"""A long flag or a path, at the start of a word. A path has a root, unlike `and/or`."""
+"""A flag that can't be a dash before a word, or a path that has a root, unlike `and/or`."""
 _EMOTICON = rf"""
     ^ [:;] -? [()DPp] (?=[.,!?)]*+$)
   | (?<={UNSPACED}) [:;] (?:-[()DP]|\)) (?!{LETTER})

@@ -157,6 +157,7 @@ def test_units(model, line, units):
             "www.example.org",
         ],
         *["--dry-run", "/usr/local/bin", "~/.config/my-app/", "../a.txt", r"C:\Users\me", ":-D", ";)"],
+        *["/home/%s/*.conf", "$HOME/a/b", r"\\host\share", r"\n"],
         *["jo.li+x@example.co.uk", "<b>", "</a>", "<br/>", '<a href="x y">', "&amp;", "&#8212;", "AT&T"],
         *[
             "%s",
@@ -186,6 +187,11 @@ def test_what_stays_whole(whole):
     "pieces",
     [
         "-- también",
+        "-- gracias --",
+        r"Hola \n Quiero",
+        "PATH = /a/b:/c/d",
+        "--file = /a/b",
+        "„ /a/b “ .",
         '" Yes " -- he',
         "boys ' -- and",
         "and / or / both",
@@ -197,7 +203,7 @@ def test_what_stays_whole(whole):
         "; ( a )",
     ],
 )
-def test_prose_holds_no_flag_path_or_emoticon(pieces):
+def test_flags_paths_and_emoticons_are_told_from_prose(pieces):
     assert cut(Vocabulary([pieces.replace(" ", "")])).lines() == [pieces]
 
 
