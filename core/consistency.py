@@ -30,7 +30,7 @@ _BLOCK = 1 << 18
 class Outline(NamedTuple):
     """The rest of a saved model, which a plugin's arrays must fit."""
 
-    source_words: int
+    source_words: int  # at least those of the corpus: an extractor may add more
     target_words: int
     pairs: int  # in the phrase table; a saved aligner has none
     plugins: Sequence[Plugin]
@@ -143,7 +143,8 @@ def check_array(array: Array, dtype: DTypeLike, *shape: int | None) -> None:
     fits = array.ndim == len(shape) and all(
         wanted in (None, size) for wanted, size in zip(shape, array.shape)
     )
-    require(fits and array.dtype == dtype, "an array has the wrong type or shape")
+    fault = f"an array is {array.dtype} of shape {array.shape}, not {np.dtype(dtype)} of shape {shape}"
+    require(fits and array.dtype == dtype, fault)
 
 
 def check_between(numbers: Array, least: float, most: float) -> None:

@@ -191,10 +191,10 @@ class Corpus:
         with nullcontext(left_out) if left_out else LeftOut() as tally:
             for row in np.flatnonzero(~long & (longer > LONGEST_PAIR))[:1]:
                 raise InputError(
-                    f"The {tally.noun} on line {tally.done + row + 1} has {longer[row]:,} words on a side, "
+                    f"The {tally.noun} on line {tally.done + row + 1} has {longer[row]:,} units on a side, "
                     f"and the limit is {LONGEST_PAIR:,}. Leave it out with --max-length {LONGEST_PAIR}."
                 )
-            tally.add({"an empty side": empty, f"more than {max_length} words (--max-length)": long})
+            tally.add({"an empty side": empty, f"more than {max_length} units (--max-length)": long})
         return np.flatnonzero(~(empty | long))
 
 

@@ -23,7 +23,7 @@ import xxhash
 
 from phraseloom.arrays import Array, Ragged
 from phraseloom.corpus import Corpus
-from phraseloom.errors import ModelError
+from phraseloom.errors import ModelError, PhraseloomError
 from phraseloom.fingerprint import digest, file_digest
 from phraseloom.links import Alignment, Links
 from phraseloom.memory import WRITE_SIZE, mark_stored
@@ -101,7 +101,9 @@ def blaming(folder: Path) -> Iterator[None]:
     except Exception as error:
         if getattr(error, "errno", None) in (errno.EACCES, errno.ENOMEM, errno.EMFILE):
             raise ModelError(f"Can't read {folder}: {error}") from None
-        raise ModelError(f"{folder} is damaged: {error}") from None
+        if isinstance(error, ValueError | OSError | PhraseloomError):
+            raise ModelError(f"{folder} is damaged: {error}") from None
+        raise ModelError(f"{folder} is damaged, or the code that reads it has a fault: {error!r}") from error
 
 
 @attrs.define

@@ -9,7 +9,7 @@ def log_likelihood_ratio(both: Array, first: Array, second: Array, total: float)
     """Half of G² for two events, from how often they occur together and in all. 0 unless they attract."""
 
     def term(count: Array, expected: Array) -> Array:
-        return np.asarray(count * np.log(count.clip(1e-9) * total / expected.clip(1e-9)))
+        return np.asarray(count * np.log(count.clip(1e-9) * max(total, 1e-9) / expected.clip(1e-9)))
 
     ratio = term(both, first * second) + term(
         total - first - second + both, (total - first) * (total - second)

@@ -92,7 +92,10 @@ Set = Annotated[
 ]
 Tokenized = Annotated[bool, typer.Option("--tokenized", help="Words are what whitespace separates.")]
 MaxLength = Annotated[
-    int | None, typer.Option(metavar="N", help="Leave out pairs with more words on a side.  [default: 200]")
+    int | None,
+    typer.Option(
+        metavar="N", help="Leave out pairs with more units (words and punctuation) on a side.  [default: 200]"
+    ),
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the input. Output is UTF-8.")]
 Blank = Annotated[

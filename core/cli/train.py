@@ -74,6 +74,9 @@ def tune(
     with_: flags.With = None,
     without: flags.Without = None,
     set_: flags.Set = None,
+    max_length: Annotated[
+        int | None, typer.Option(metavar="N", help="Leave out longer dev pairs.  [default: as in training]")
+    ] = None,
     dev_trees: flags.DevTrees = None,
     blank: flags.Blank = None,
     sides: flags.Sides = None,
@@ -87,6 +90,7 @@ def tune(
     from phraseloom.modelfolder import check_destination
 
     model = flags.open_model(folder, with_, without, set_)
+    model = model.using(model.pipeline.with_max_length(max_length))
     check_destination(output := output or folder, "model")
     flags.use_resources(context, cluster)
     with progress_bars():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from contextlib import nullcontext
 from itertools import groupby
@@ -63,7 +64,7 @@ def translate(
                     linked = [" ".join(f"{i}-{j}" for i, j in translation.links)] if links else []
                     if nbest:
                         features, score = layout % tuple(translation.values), f"{translation.score:.7g}"
-                        print(" ||| ".join([str(done), text, features, score, *linked]))
+                        print(" ||| ".join([str(done), _without_bars(text), features, score, *linked]))
                     else:
                         print("\t".join([text, *[f"{translation.score:.4f}"] * scores, *linked]))
                 done += 1
@@ -73,6 +74,11 @@ def translate(
 
 def _phrases(translation: Translation) -> str:
     return " ".join(unit for p in translation.phrases for unit in (*p.target, f"|{p.start}-{p.end - 1}|"))
+
+
+def _without_bars(text: str) -> str:
+    """Spell the bars of anything like a separator as Moses does."""
+    return re.sub(r"\|{3,}", lambda bars: "&#124;" * len(bars[0]), text)
 
 
 def _layout(translation: Translation) -> str:

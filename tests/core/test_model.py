@@ -71,7 +71,7 @@ def test_empty_and_long_pairs_change_nothing(caplog, tmp_path):
         Corpus.from_pairs([("nuevo", " "), *pairs[:5], ("a " * 31, "b"), ("", ""), *pairs[5:]])
     )
     assert "2 pairs with an empty side: lines 1, 8" in caplog.text
-    assert "1 pair with more than 30 words (--max-length): line 7" in caplog.text
+    assert "1 pair with more than 30 units (--max-length): line 7" in caplog.text
     assert (untidy.summary.pairs_used, untidy.summary.pairs_dropped) == (len(pairs), 3)
     untidy.save(tmp_path / "untidy")
     pipeline.train(TRAIN).save(tmp_path / "clean")

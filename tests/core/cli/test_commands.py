@@ -59,6 +59,12 @@ def test_nbest_numbers_follow_the_input(folder):
     assert rows[0][1] == ANSWER != rows[1][1]
 
 
+def test_bars_in_the_text_add_no_field_to_an_nbest_line(folder):
+    output, _ = run("translate", folder / "model", "--nbest", 1, stdin="hotel ||| hotel\n")
+    _, text, _, _ = output.split("|||")
+    assert text.count("&#124;") == 3
+
+
 def test_a_pipe_gets_each_answer_at_once_and_may_close(folder):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([*COMMAND, "translate", folder / "model"], bufsize=0, **pipes) as process:

@@ -159,9 +159,9 @@ def test_a_pair_beyond_the_limit_is_refused_only_if_max_length_lets_it_in():
     aligner = WordAligner.train(corpus, Pipeline(["agreement-hmm"], max_length=2000))
     unlimited = aligner.using(aligner.pipeline.with_max_length(10**9))
     assert unlimited.align("a", "b") == aligner.align("a", "b")
-    with pytest.raises(PhraseloomError, match=r"line 2 has 2,001 words on a side.*--max-length 2000"):
+    with pytest.raises(PhraseloomError, match=r"line 2 has 2,001 units on a side.*--max-length 2000"):
         WordAligner.train(corpus, unlimited.pipeline)
-    with pytest.raises(PhraseloomError, match="2,001 words on a side"):
+    with pytest.raises(PhraseloomError, match="2,001 units on a side"):
         unlimited.align("a " * 2001, "b")
 
 
