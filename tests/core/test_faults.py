@@ -31,7 +31,7 @@ def contents(folder):
 
 def save(path, word, size=1):
     words = {"source": Vocabulary([word]), "target": Vocabulary([word]), "bulk": np.ones(size, np.uint8)}
-    modelfolder.write(path, "aligner", modelfolder.Saved(Pipeline(["ibm1"]), {modelfolder.WORDS: words}))
+    modelfolder.write(path, "aligner", modelfolder.Saved(Pipeline(["union"]), {modelfolder.WORDS: words}))
 
 
 def saved_word(path):
