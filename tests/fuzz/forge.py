@@ -23,6 +23,7 @@ from phraseloom.modelfolder import TABLE
 from phraseloom.storage import read_tree
 
 SECONDS = 5
+SKIPPED = {"spacy", "given-links"}  # One learns nothing, and the other can't be run again.
 OUTCOMES = "ran", "refused", "raised", "out of bounds"
 
 
@@ -44,7 +45,7 @@ def main():
     logging.disable()
     warnings.simplefilter("ignore")
     total = Counter()
-    for name in sys.argv[1:] or [TABLE, *(name for name in INSTALLED if name != "spacy")]:
+    for name in sys.argv[1:] or [TABLE, *sorted({*INSTALLED} - SKIPPED)]:
         print(name, file=sys.stderr, flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             folder, part = genuine(name, Path(scratch))
