@@ -19,6 +19,7 @@ from pathlib import Path
 
 from phraseloom import Corpus, Pipeline, limits
 from phraseloom.cli.demo import phrasebook
+from phraseloom.model import LONGEST_NBEST
 
 BYTES, SECONDS = 2 << 30, 10
 PAIRS = phrasebook("train")
@@ -134,7 +135,7 @@ CASES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         ),
     ),
     "vocabulary": (limits.LARGEST_VOCABULARY, vocabulary),
-    "nbest": (100_000, lambda n: translate(words(12), "--nbest", f"{n}")),
+    "nbest": (LONGEST_NBEST, lambda n: translate(words(12), "--nbest", f"{n}")),
     "order": (10, lambda n: train("", "--set", f"ngram-lm.order={n}")),
 }
 

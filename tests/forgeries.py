@@ -31,12 +31,18 @@ def genuine(name, folder):
     return folder / "model", "tree-examples" if name == "example-based" else name
 
 
+def edit_manifest(model, change, *, forged=True):
+    manifest = json.loads((model / "manifest.json").read_bytes())
+    change(manifest)
+    if forged:
+        manifest.pop("digest", None)
+    (model / "manifest.json").write_text(json.dumps(manifest))
+
+
 def replace_part(folder, part, tree):
     shutil.rmtree(folder / part)
     write_tree(folder / part, tree)
-    manifest = json.loads((folder / "manifest.json").read_bytes())
-    manifest.pop("digest", None)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+    edit_manifest(folder, lambda _: None)
 
 
 def use(folder, part):

@@ -75,9 +75,10 @@ class Table(NamedTuple):
 def check_table(learned: Learned) -> None:
     """Check a saved "table", and the languages of its "source" and "target"."""
     table = Table(**learned["table"])
-    for forms, language in (table.source, learned["source"]), (table.target, learned["target"]):
-        Language(**language).check()
-        check_array(forms, FORM, Language(**language).size)
+    for forms, side in (table.source, "source"), (table.target, "target"):
+        language = Language(**learned[side])
+        language.check()
+        check_array(forms, FORM, language.size)
     check_array(table.slots, np.uint64, None)
     check_below(table.source["start"].astype(np.int64) + table.source["homes"].clip(1), len(table.slots))
 

@@ -43,9 +43,11 @@ def search(
     """Search a batch. `run` fills stacks for as long as `next_stack` finds them, in ever more room."""
     chart = Chart.of(batch, scoring)
     limit = _NO_LIMIT if scoring.longest_jump is None else min(scoring.longest_jump, _NO_LIMIT)
-    settings, sizes = Settings(beam, float(threshold), limit, nbest > 1, 0), Room(room, room, room)
+    sizes = Room(room, room, room)
     lattices: list[Lattice] = []
     while True:
+        done = sum(len(lattice.nodes) - 1 for lattice in lattices)
+        settings = Settings(beam, float(threshold), limit, nbest > 1, done)
         space = Space.with_room(sizes, settings, chart, scoring)
         try:
             run(space)
@@ -54,9 +56,8 @@ def search(
         else:
             lattice = Lattice.concatenate([*lattices, space.finished()])
             return scoring.derivations(lattice.best_paths(batch, nbest), space.stepper)
-        if done := int(space.progress[0]["finished"]):
+        if space.progress[0]["finished"]:
             lattices.append(space.finished())
-            settings = settings._replace(first_sentence=settings.first_sentence + done)
         del space  # Before the next is made.
 
 

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 import pinned
 import pytest
+from forgeries import edit_manifest, replace_part
 
 from phraseloom import Corpus, Model, PhraseloomError, Pipeline, WordAligner, storage, verified
 from phraseloom.api import Feature, Ragged
@@ -21,21 +22,11 @@ def model(tmp_path):
     return pinned.unpack(tmp_path) / "model"
 
 
-def edit_manifest(model, change, *, forged=True):
-    manifest = json.loads((model / "manifest.json").read_bytes())
-    change(manifest)
-    if forged:
-        manifest.pop("digest", None)
-    (model / "manifest.json").write_text(json.dumps(manifest))
-
-
 def forge(model, part, change):
     """Change a part as its maker could, with digests that agree."""
     tree = read_tree(model / part)
     change(tree)
-    shutil.rmtree(model / part)
-    write_tree(model / part, tree)
-    edit_manifest(model, lambda _: None)
+    replace_part(model, part, tree)
 
 
 def test_format_1_gives_what_it_gave(model, tmp_path):
